@@ -21,6 +21,8 @@ CREATE SEQUENCE cdc_scd.batch_counter MINVALUE 0 START 0;
 CREATE SEQUENCE cdc_scd.object_counter AS integer MINVALUE 0 START 0;
 SELECT pg_catalog.setval('cdc_scd.version_counter', 1), pg_catalog.setval('cdc_scd.batch_counter', 0),
        pg_catalog.setval('cdc_scd.object_counter', 0);
+-- pg_dump reads them even for --schema-only.
+GRANT SELECT ON SEQUENCE cdc_scd.version_counter, cdc_scd.batch_counter, cdc_scd.object_counter TO PUBLIC;
 
 CREATE TABLE cdc_scd.capture (
     id integer PRIMARY KEY,

@@ -134,6 +134,14 @@ class SameCluster(ShopTest):
         self.assert_whole(self.db)
         self.assertEqual(self.original.value("SELECT city FROM customers_now WHERE id = 1"), "Bern")
 
+    def test_the_owner_dumps_the_schema_and_needs_a_role_for_the_data(self):
+        self.assertIn("CREATE TABLE public.customers_history ",
+                      self.db.run("pg_dump", "--username", shop.OWNER, "--schema-only").stdout)
+        self.assertIn("permission denied", self.db.run("pg_dump", "--username", shop.OWNER, check=False).stderr)
+        self.db.sql(f"GRANT pg_read_all_data TO {shop.OWNER}")
+        self.addCleanup(self.db.sql, f"REVOKE pg_read_all_data FROM {shop.OWNER}")
+        self.assertIn("COPY cdc_scd.flow ", self.db.run("pg_dump", "--username", shop.OWNER).stdout)
+
     def test_drop_extension_needs_cascade(self):
         with self.assertSqlError("2BP01", "trigger"):
             self.db.sql("DROP EXTENSION cdc_scd")

@@ -24,3 +24,13 @@ UPDATE customers SET city = 'Pune', at = '2025-01-03' WHERE id = 1;
 DELETE FROM customers WHERE id = 2;
 ALTER TABLE customers ADD COLUMN tier text DEFAULT 'basic';
 INSERT INTO feed VALUES (1, 'Lima', '2025-01-05', 'U');
+
+-- Objects of the user's that depend on the extension's.
+CREATE VIEW late_flows AS SELECT target, lag FROM cdc_scd.flows WHERE lag > '1 hour';
+CREATE FUNCTION release(source regclass) RETURNS void RETURN cdc_scd.untrack(source, true);
+CREATE TABLE scratch (id int);
+SELECT cdc_scd.track('scratch');
+CREATE TABLE unwanted (id int PRIMARY KEY);
+CREATE TABLE gone (id int PRIMARY KEY);
+SELECT cdc_scd.create_flow('unwanted_copy', 'unwanted'), cdc_scd.create_flow('gone_copy', 'gone');
+INSERT INTO gone VALUES (1);

@@ -3,6 +3,9 @@ UPDATE customers SET tier = 'gold', at = '2025-01-05' WHERE id = 3;
 TRUNCATE customers_high;
 SELECT cdc_scd.create_flow('created_after', 'customers', scd_type => 2);
 CALL cdc_scd.run();
+SELECT release('scratch');
+TABLE late_flows;
+SELECT id FROM gone_copy;
 
 SELECT id, city, at, tier FROM type_1 ORDER BY id;
 SELECT id, city, at, tier, is_current FROM type_2 ORDER BY id, valid_from;

@@ -9,7 +9,7 @@ demo:
 	@scripts/with-server psql -X -q -f examples/demo.sql
 
 test:
-	@scripts/install-packages libgtest-dev
+	@scripts/install-packages libgtest-dev postgresql-MAJOR-repack
 	@scripts/test
 
 lint:

@@ -2,7 +2,7 @@
 
 -- The catalog. Only the library reads and writes it, by column position: keep src/catalog/records.h in step.
 -- It holds regclass values and names, never OIDs or column numbers, because a restore changes those. It has no
--- foreign keys, because a parallel restore loads tables in any order. Its indexes must be on plain columns.
+-- foreign keys, because a parallel restore loads tables in any order.
 
 -- A schema's owner can replace what is in it, and the library trusts what it finds here.
 DO $$

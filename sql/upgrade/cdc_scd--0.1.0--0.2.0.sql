@@ -5,3 +5,10 @@
 GRANT SELECT ON SEQUENCE cdc_scd.version_counter, cdc_scd.batch_counter, cdc_scd.object_counter TO PUBLIC;
 
 -- Last, as in a fresh install.
+DROP EVENT TRIGGER cdc_scd_before_ddl;
+CREATE EVENT TRIGGER cdc_scd_before_ddl ON ddl_command_start WHEN tag IN (
+    'ALTER FOREIGN TABLE', 'ALTER INDEX', 'ALTER MATERIALIZED VIEW', 'ALTER SCHEMA', 'ALTER TABLE', 'ALTER TYPE',
+    'ALTER VIEW', 'CREATE INDEX', 'CREATE RULE', 'CREATE TRIGGER', 'DROP EXTENSION', 'DROP OWNED', 'DROP SCHEMA',
+    'DROP TABLE')
+EXECUTE FUNCTION cdc_scd.follow_ddl();
+ALTER EVENT TRIGGER cdc_scd_before_ddl ENABLE ALWAYS;

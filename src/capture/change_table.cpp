@@ -3,6 +3,7 @@
 #include "catalog/store.h"
 #include "pg/error.h"
 #include "pg/index_cursor.h"
+#include "pg/spi.h"
 
 namespace cdc::capture {
 namespace {
@@ -11,6 +12,19 @@ constexpr std::array<Oid, added_column_count> added_types{INT8OID, TIMESTAMPTZOI
 constexpr std::array<const char *, added_column_count> added_names{"_commit_version", "_commit_timestamp", "_ordinal",
                                                                    "_change_type"};
 constexpr std::array<const char *, 4> type_names{"insert", "update_preimage", "update_postimage", "delete"};
+
+void check_stamp(Oid change_table, TupleTableSlot *row)
+{
+    const bool *null = std::find(row->tts_isnull, row->tts_isnull + added_column_count, true);
+    const int column = static_cast<int>(null - row->tts_isnull);
+    if (column == added_column_count && !TIMESTAMP_NOT_FINITE(Change{row}.time()))
+        return;
+    fail(ERRCODE_DATA_CORRUPTED,
+         psprintf("a change of version " INT64_FORMAT " in %s has no valid %s", Change{row}.version(),
+                  pg::qualified_name(change_table),
+                  added_names[column < added_column_count ? column : int{timestamp_column}]),
+         "Correct or delete the row that was written by hand.");
+}
 
 } // namespace
 
@@ -31,12 +45,30 @@ void check_added_columns(Relation change_table)
 {
     TupleDesc shape = RelationGetDescr(change_table);
     for (int i = 0; i < added_column_count; i++) {
-        if (shape->natts <= i || TupleDescAttr(shape, i)->atttypid != added_types[i])
+        if (change_table->rd_rel->relkind != RELKIND_RELATION || shape->natts <= i ||
+            TupleDescAttr(shape, i)->atttypid != added_types[i])
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  psprintf("column \"%s\" of change table %s was dropped or retyped", added_names[i],
                           pg::qualified_name(RelationGetRelid(change_table))),
                  "Drop the table's flows, call cdc_scd.untrack(), and track the source again.");
     }
+}
+
+Vec<const char *> ignored_additions(Oid table)
+{
+    pg::Sql sql;
+    sql << "SELECT format('constraint %I', conname) FROM pg_constraint WHERE conrelid = $1 AND contype NOT IN ('p', "
+           "'n') "
+           "UNION SELECT format('NOT NULL or a default on column %I', attname) FROM pg_attribute "
+           "WHERE attrelid = $1 AND NOT attisdropped AND (attnotnull OR atthasdef) AND attnum > "
+        << added_column_count
+        << " UNION SELECT format('rule %I', rulename) FROM pg_rewrite WHERE ev_class = $1 "
+           "UNION SELECT 'a parent or child table' FROM pg_inherits WHERE $1 IN (inhrelid, inhparent) "
+           "UNION SELECT format('trigger %I', tgname) FROM pg_trigger WHERE tgrelid = $1 AND tgtype & "
+        << (TRIGGER_TYPE_EVENT_MASK & ~TRIGGER_TYPE_TRUNCATE) << " <> 0 AND (tgtype & "
+        << (TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE) << " <> " << TRIGGER_TYPE_ROW
+        << " OR coalesce(tgoldtable, tgnewtable) IS NOT NULL) ORDER BY 1";
+    return pg::query_texts(sql, {{OIDOID, ObjectIdGetDatum(table)}});
 }
 
 Datum change_type_datum(ChangeType type)
@@ -76,6 +108,7 @@ void scan_changes(Oid change_table, VersionRange range, Snapshot snapshot, Callb
     MemoryContext scratch = new_context();
     for (bool more = true; more && index_getnext_slot(scan, ForwardScanDirection, row);) {
         slot_getallattrs(row);
+        check_stamp(change_table, row);
         per_row(scratch, [&] { more = Change{row}.version() <= range.through && visit(Change{row}); });
     }
     MemoryContextDelete(scratch);

@@ -16,6 +16,8 @@ Vec<pg::Column> added_columns();
 Vec<const char *> change_order();
 // Fails unless the added columns are as track() made them.
 void check_added_columns(Relation change_table);
+// What a table has that captured changes would bypass, such as "constraint positive".
+Vec<const char *> ignored_additions(Oid table);
 
 Datum change_type_datum(ChangeType type);
 

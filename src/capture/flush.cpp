@@ -2,7 +2,7 @@
 
 #include "capture/change_table.h"
 #include "pg/bulk_insert.h"
-#include "pg/session.h"
+#include "pg/table_writer.h"
 
 namespace cdc::capture {
 namespace {
@@ -16,11 +16,11 @@ void put_stamp(HeapTuple tuple, Stamp stamp, int64 ordinal)
     columns[ordinal_column] = ordinal;
 }
 
-// The index that track() made, if the table has no other.
+// The index that track() made, if the table has no other and no trigger.
 Relation open_sole_index(Relation table)
 {
     const List *indexes = RelationGetIndexList(table);
-    if (list_length(indexes) != 1)
+    if (list_length(indexes) != 1 || table->trigdesc != nullptr)
         return nullptr;
     Relation index = index_open(linitial_oid(indexes), RowExclusiveLock);
     const FormData_pg_index *form = index->rd_index;
@@ -31,7 +31,7 @@ Relation open_sole_index(Relation table)
     return nullptr;
 }
 
-void insert_rows(const Buffer &buffer, Relation table, Stamp stamp, pg::BulkInsert::Placed index)
+void insert_rows(Buffer &buffer, Relation table, Stamp stamp, pg::BulkInsert::Placed index)
 {
     pg::BulkInsert insert(table, nullptr, index);
     buffer.for_each_unwritten(RelationGetDescr(table), [&](HeapTuple tuple, int64 ordinal) {
@@ -42,9 +42,10 @@ void insert_rows(const Buffer &buffer, Relation table, Stamp stamp, pg::BulkInse
         });
     });
     insert.finish();
+    buffer.mark_written();
 }
 
-void insert_with_sole_index(const Buffer &buffer, Relation table, Relation index, Stamp stamp)
+void insert_with_sole_index(Buffer &buffer, Relation table, Relation index, Stamp stamp)
 {
     insert_rows(buffer, table, stamp, [&](TupleTableSlot *row) {
         slot_getsomeattrs(row, ordinal_column + 1);
@@ -55,39 +56,41 @@ void insert_with_sole_index(const Buffer &buffer, Relation table, Relation index
     });
 }
 
-// An index that the owner added may call the owner's functions, which must not run as the writer.
-void insert_with_any_indexes(const Buffer &buffer, Relation table, Stamp stamp)
+// A trigger may write to a tracked table, so all of them fire last, when every buffer has been written.
+void insert_with_additions(Vec<Buffer *> &buffers, Stamp stamp)
 {
-    PushActiveSnapshot(GetTransactionSnapshot());
-    pg::as_owner(table->rd_rel->relowner, nullptr, [&] {
-        EState *state = CreateExecutorState();
-        ResultRelInfo *target = makeNode(ResultRelInfo);
-        InitResultRelInfo(target, table, 0, nullptr, 0);
-        ExecOpenIndices(target, false);
-        insert_rows(buffer, table, stamp, [&](TupleTableSlot *row) {
-            if (target->ri_NumIndices > 0)
-                in_context(state->es_query_cxt, [&] { pg::insert_index_entries(target, row, state); });
-            ResetPerTupleExprContext(state);
-        });
-        ExecCloseIndices(target);
-        FreeExecutorState(state);
+    if (buffers.empty())
+        return;
+    Buffer &buffer = *buffers.back();
+    buffers.pop();
+    Relation table = table_open(buffer.change_table(), NoLock);
+    pg::TableWriter::with(table, [&](pg::TableWriter &writer) {
+        insert_rows(buffer, table, stamp, [&](TupleTableSlot *row) { writer.announce(row); });
+        insert_with_additions(buffers, stamp);
     });
-    PopActiveSnapshot();
+    table_close(table, NoLock);
 }
 
 } // namespace
 
-void flush(Buffer &buffer, Stamp stamp)
+void flush(const Vec<Buffer *> &buffers, Stamp stamp)
 {
-    Relation table = table_open(buffer.change_table(), NoLock);
-    if (Relation index = open_sole_index(table)) {
-        insert_with_sole_index(buffer, table, index, stamp);
-        index_close(index, NoLock);
-    } else {
-        insert_with_any_indexes(buffer, table, stamp);
+    Vec<Buffer *> with_additions;
+    for (Buffer *buffer : buffers) {
+        Relation table = table_open(buffer->change_table(), NoLock);
+        if (Relation index = open_sole_index(table)) {
+            insert_with_sole_index(*buffer, table, index, stamp);
+            index_close(index, NoLock);
+        } else {
+            with_additions.push(buffer);
+        }
+        table_close(table, NoLock);
     }
-    table_close(table, NoLock);
-    buffer.mark_written();
+
+    // A transaction may write and then turn read-only. If this fails, the abort resets the flag.
+    const bool read_only = std::exchange(XactReadOnly, false);
+    insert_with_additions(with_additions, stamp);
+    XactReadOnly = read_only;
 }
 
 } // namespace cdc::capture

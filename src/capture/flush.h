@@ -1,4 +1,4 @@
-// Writes a buffer's rows into its change table, below the executor: this runs inside other people's commits.
+// Writes buffered rows into their change tables, below the executor: this runs inside other people's commits.
 #pragma once
 
 #include "capture/buffer.h"
@@ -6,7 +6,7 @@
 
 namespace cdc::capture {
 
-// The caller has locked the change table.
-void flush(Buffer &buffer, Stamp stamp);
+// The caller has locked the change tables.
+void flush(const Vec<Buffer *> &buffers, Stamp stamp);
 
 } // namespace cdc::capture

@@ -6,6 +6,7 @@
 #include "catalog/store.h"
 #include "pg/error.h"
 #include "pg/session.h"
+#include "pg/table_writer.h"
 
 namespace cdc::capture {
 namespace {
@@ -59,20 +60,22 @@ Purged purge(const Capture &capture, int64 limit)
     Purged purged;
     Relation table = table_open(capture.change_table, NoLock);
     pg::with_latest_snapshot([&](Snapshot snapshot) {
-        scan_changes(capture.change_table, {state->purged_through, through}, snapshot, [&](Change change) {
-            if (change.version() != state->purged_through) {
-                if (!has_expired(capture, change.time(), now))
-                    return false;
-                if (purged.rows >= limit) {
-                    purged.more = true;
-                    return false;
+        pg::TableWriter::with(table, [&](pg::TableWriter &writer) {
+            scan_changes(capture.change_table, {state->purged_through, through}, snapshot, [&](Change change) {
+                if (change.version() != state->purged_through) {
+                    if (!has_expired(capture, change.time(), now))
+                        return false;
+                    if (purged.rows >= limit) {
+                        purged.more = true;
+                        return false;
+                    }
+                    state->purged_through = change.version();
+                    state->purged_until = change.time();
                 }
-                state->purged_through = change.version();
-                state->purged_until = change.time();
-            }
-            simple_table_tuple_delete(table, &change.row->tts_tid, snapshot);
-            purged.rows++;
-            return true;
+                writer.remove(change.row->tts_tid);
+                purged.rows++;
+                return true;
+            });
         });
     });
     table_close(table, NoLock);

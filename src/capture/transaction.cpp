@@ -96,8 +96,8 @@ void stamp(Occasion occasion)
     for (Buffer *buffer : due) {
         if (occasion != Occasion::Commit)
             buffer->mark_holding_back();
-        flush(*buffer, drawn);
     }
+    flush(due, drawn);
 }
 
 void finish(Occasion occasion)
@@ -107,6 +107,8 @@ void finish(Occasion occasion)
         return;
     // A COMMIT in a procedure comes in the procedure's memory, which outlasts it.
     in_context(TopTransactionContext, [&] { stamp(occasion); });
+    // The server has fired the deferred triggers already, and would drop any that a change table's trigger has queued.
+    AfterTriggerFireDeferred();
     for (Buffer *buffer : current->buffers)
         buffer->spool().close_file();
 }

@@ -53,6 +53,9 @@ using Version = int64;
 struct Record {
     // Where the row was read or last written.
     ItemPointerData place{};
+
+    // What is wrong with it that the table's constraints cannot see, or null.
+    const char *fault() const { return nullptr; }
 };
 
 struct Capture : Record {
@@ -91,6 +94,10 @@ struct CaptureColumn : Record {
     std::optional<Version> lost_after;
 
     bool in_source() const { return state == ColumnState::Live || state == ColumnState::Excluded; }
+    const char *fault() const
+    {
+        return state == ColumnState::Live && stored_name == nullptr ? "a captured column has no stored name" : nullptr;
+    }
 
     template <typename Visit>
     void fields(Visit visit)

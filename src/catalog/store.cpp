@@ -2,6 +2,7 @@
 
 #include "catalog/counter.h"
 #include "pg/error.h"
+#include "pg/table_writer.h"
 
 namespace cdc::catalog {
 namespace {
@@ -28,8 +29,15 @@ void with_table(const char *name, LOCKMODE mode, const Body &body)
     Relation table = table_open(relation_oid(name), mode);
     body(table);
     table_close(table, NoLock);
-    if (mode == RowExclusiveLock)
-        CommandCounterIncrement();
+}
+
+void with_writer(const char *name, Callback<void(Relation, pg::TableWriter &)> body)
+{
+    require_writable();
+    with_table(name, RowExclusiveLock, [&](Relation table) {
+        pg::TableWriter::with(table, [&](pg::TableWriter &writer) { body(table, writer); });
+    });
+    CommandCounterIncrement();
 }
 
 } // namespace
@@ -37,6 +45,19 @@ void with_table(const char *name, LOCKMODE mode, const Body &body)
 bool is_installed()
 {
     return OidIsValid(get_relname_relid(Capture::table, get_namespace_oid(schema_name, true)));
+}
+
+bool is_catalog_table(Oid relation)
+{
+    return get_rel_relkind(relation) == RELKIND_RELATION &&
+           get_rel_namespace(relation) == get_namespace_oid(schema_name, false) &&
+           OidIsValid(getExtensionOfObject(RelationRelationId, relation));
+}
+
+void fail_as_damaged(const char *what, const char *fault)
+{
+    fail(ERRCODE_DATA_CORRUPTED, psprintf("the catalog's record of %s is damaged: %s", what, fault),
+         "Restore the rows in schema cdc_scd from a backup, or drop what they describe and create it again.");
 }
 
 Oid relation_oid(const char *name)
@@ -69,8 +90,7 @@ void detail::scan(const char *table, const char *index, std::optional<Datum> key
 
 void detail::write(const char *table, ItemPointerData &place, const Vec<Cell> &cells)
 {
-    require_writable();
-    with_table(table, RowExclusiveLock, [&](Relation relation) {
+    with_writer(table, [&](Relation relation, pg::TableWriter &writer) {
         if (RelationGetDescr(relation)->natts > cells.size())
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  psprintf("cdc_scd.%s is newer than the cdc_scd library", table),
@@ -81,19 +101,13 @@ void detail::write(const char *table, ItemPointerData &place, const Vec<Cell> &c
             values.push(cell.value);
             nulls.push(cell.null);
         }
-        HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), values.begin(), nulls.begin());
-        if (ItemPointerIsValid(&place))
-            CatalogTupleUpdate(relation, &place, tuple);
-        else
-            CatalogTupleInsert(relation, tuple);
-        place = tuple->t_self;
+        place = writer.write(place, values.begin(), nulls.begin());
     });
 }
 
 void detail::remove(const char *table, ItemPointerData place)
 {
-    require_writable();
-    with_table(table, RowExclusiveLock, [&](Relation relation) { CatalogTupleDelete(relation, &place); });
+    with_writer(table, [&](Relation, pg::TableWriter &writer) { writer.remove(place); });
 }
 
 detail::Cell detail::encode(const Vec<const char *> &value)
@@ -117,10 +131,9 @@ void detail::decode(Datum datum, Vec<const char *> &value)
 
 void remove_where(const char *table, const char *index, int32 key)
 {
-    require_writable();
-    with_table(table, RowExclusiveLock, [&](Relation relation) {
+    with_writer(table, [&](Relation relation, pg::TableWriter &writer) {
         for_each_tuple(relation, index, Int32GetDatum(key), nullptr, [&](HeapTuple tuple) {
-            CatalogTupleDelete(relation, &tuple->t_self);
+            writer.remove(tuple->t_self);
             return true;
         });
     });

@@ -11,6 +11,9 @@ inline constexpr const char *schema_name = "cdc_scd";
 // False once the transaction has dropped the extension.
 bool is_installed();
 Oid relation_oid(const char *name);
+bool is_catalog_table(Oid relation);
+// For records that were edited by hand, or restored in part.
+[[noreturn]] void fail_as_damaged(const char *what, const char *fault);
 
 namespace detail {
 
@@ -55,7 +58,7 @@ void decode(Datum datum, Enum &value)
 {
     const std::optional<Enum> found = from_keyword<Enum>(TextDatumGetCString(datum));
     if (!found)
-        elog(ERROR, "unknown keyword \"%s\" in the cdc_scd catalog", TextDatumGetCString(datum));
+        fail_as_damaged("a capture or flow", psprintf("\"%s\" is no keyword", TextDatumGetCString(datum)));
     value = *found;
 }
 
@@ -87,6 +90,8 @@ Vec<T> read(const char *index, std::optional<Datum> key, Snapshot snapshot)
             };
             (take(members), ...);
         });
+        if (const char *fault = record.fault())
+            fail_as_damaged("a capture or flow", fault);
     });
     return records;
 }

@@ -99,7 +99,7 @@ public:
         as_owner([&] {
             if (flow.capture)
                 capture::require_readable(*flow.capture);
-            offer = offer_to(flow);
+            offer = offer_to_new(flow);
             for (const Offered &offered : offer.columns)
                 flow.columns.push(new_flow_column(flow, offered));
         });

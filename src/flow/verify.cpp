@@ -64,6 +64,10 @@ void verify_capture(const Flow &flow, Callback<void(const Problem &)> report)
         report({"trigger", std::nullopt, detail});
     if (pg::exists(flow.source()) && !capture::is_mirrored(flow.captured()))
         report({"unseen migration", std::nullopt, "The source's columns changed while event triggers were off."});
+    for (const char *addition : capture::ignored_additions(flow.change_table()))
+        report({"change table", std::nullopt,
+                psprintf("%s has %s, which captured changes bypass. Remove it.",
+                         pg::qualified_name(flow.change_table()), addition)});
     if (flow.captured().gap_version > flow.progress.repaired_version)
         report({"unseen rows", std::nullopt,
                 psprintf("The flow has stopped until repair: %s.", flow.captured().gap_reason)});
@@ -91,7 +95,7 @@ void verify_rows(Flow &flow, Callback<void(const Problem &)> report)
         target::find_damage(
             layout, snapshot,
             [&](const target::Damage &damage) {
-                report({damage.problem, key_of(damage.row.values), damage.detail});
+                report({damage.problem, key_of(damage.values), damage.detail});
             },
             nullptr);
         if (!compare)

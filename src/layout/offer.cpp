@@ -2,6 +2,7 @@
 
 #include "capture/change_table.h"
 #include "catalog/store.h"
+#include "layout/integrity.h"
 #include "pg/error.h"
 #include "pg/sql.h"
 
@@ -122,7 +123,7 @@ pg::Type Offer::instant_type(const Flow &flow) const
     return sequence.empty() ? pg::plain_type(TIMESTAMPTZOID) : find(sequence[0]->number)->type;
 }
 
-Offer offer_to(const Flow &flow)
+Offer offer_to_new(const Flow &flow)
 {
     if (flow.capture && pg::exists(flow.capture->change_table))
         return offer_of_capture(flow, *flow.capture);
@@ -131,6 +132,13 @@ Offer offer_to(const Flow &flow)
     fail(ERRCODE_UNDEFINED_TABLE,
          psprintf("the %s of flow %s was dropped", flow.options.capture_id ? "change table" : "source", flow.name()),
          psprintf("The target keeps its rows. Call cdc_scd.drop_flow(%s).", flow.argument()));
+}
+
+Offer offer_to(const Flow &flow)
+{
+    const Offer offer = offer_to_new(flow);
+    require_whole(flow, offer);
+    return offer;
 }
 
 } // namespace cdc

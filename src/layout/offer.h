@@ -35,7 +35,9 @@ struct Offer {
     pg::Type instant_type(const Flow &flow) const;
 };
 
-// Fails if the flow has nothing to read from any more.
+// Fails if the flow has nothing to read from any more, or its records are damaged.
 Offer offer_to(const Flow &flow);
+// For a flow that is being created, and has no records to check.
+Offer offer_to_new(const Flow &flow);
 
 } // namespace cdc

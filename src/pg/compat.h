@@ -40,6 +40,15 @@ inline bool sets_expression([[maybe_unused]] const AlterTableCmd &step)
 #endif
 }
 
+inline bool sets_access_method([[maybe_unused]] const AlterTableCmd &step)
+{
+#if PG_VERSION_NUM >= 150000
+    return step.subtype == AT_SetAccessMethod;
+#else
+    return false;
+#endif
+}
+
 inline bool walk_raw_children(Node *node, bool (*visit)(Node *, void *), void *context)
 {
 #if PG_VERSION_NUM >= 160000

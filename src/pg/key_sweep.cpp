@@ -22,6 +22,8 @@ void KeySweep::step()
     has_entry_ = index_getnext_tid(scan_, ForwardScanDirection) != nullptr;
     if (has_entry_)
         entry_key_ = index_getattr(scan_->xs_itup, 1, scan_->xs_itupdesc, &null);
+    // NULL sorts after every key.
+    has_entry_ = has_entry_ && !null;
 }
 
 int KeySweep::compare_entry(Datum key) const

@@ -123,6 +123,11 @@ void reading_argument(const char *argument, const char *hint, Action body)
          error->hint != nullptr ? error->hint : hint, error->detail);
 }
 
+bool has_dump_settings()
+{
+    return !check_function_bodies && !row_security && *namespace_search_path == '\0';
+}
+
 const char *session_time_zone()
 {
     return pstrdup(pg_get_timezone_name(session_timezone));

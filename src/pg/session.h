@@ -26,5 +26,7 @@ ErrorData *attempt(Action body);
 void reading_argument(const char *argument, const char *hint, Action body);
 
 const char *session_time_zone();
+// Whether the session has the settings that every dump begins with.
+bool has_dump_settings();
 
 } // namespace cdc::pg

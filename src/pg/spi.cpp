@@ -1,5 +1,7 @@
 #include "pg/spi.h"
 
+#include "pg/session.h"
+
 namespace cdc::pg {
 namespace {
 
@@ -86,6 +88,21 @@ std::optional<Datum> query_value(const Sql &sql, const Parameters &parameters)
         return false;
     });
     return value;
+}
+
+Vec<const char *> query_texts(const Sql &sql, const Parameters &parameters)
+{
+    MemoryContext caller = CurrentMemoryContext;
+    Vec<const char *> texts;
+    as_owner(GetUserId(), nullptr, [&] {
+        with_latest_snapshot([&](Snapshot) {
+            query(sql, parameters, [&](TupleTableSlot *row) {
+                texts.push(MemoryContextStrdup(caller, TextDatumGetCString(row->tts_values[0])));
+                return true;
+            });
+        });
+    });
+    return texts;
 }
 
 Vec<Oid> lock_relations_of(const Sql &sql)

@@ -1,6 +1,5 @@
 #include "schema/alterations.h"
 
-#include "capture/change_table.h"
 #include "capture/mirror.h"
 #include "capture/track.h"
 #include "capture/versions.h"
@@ -9,9 +8,9 @@
 #include "flow/schedule.h"
 #include "layout/flow.h"
 #include "pg/ddl.h"
-#include "pg/error.h"
-#include "pg/session.h"
+#include "schema/guard.h"
 #include "schema/partitions.h"
+#include "schema/reach.h"
 #include "target/as_of.h"
 
 namespace cdc::schema {
@@ -32,38 +31,6 @@ Vec<Rewrite> &rewrites()
     if (std::exchange(statement, GetCurrentStatementStartTimestamp()) != GetCurrentStatementStartTimestamp())
         begun->clear();
     return *begun;
-}
-
-Vec<Oid> query_oids(const char *query)
-{
-    Vec<Oid> oids;
-    pg::as_owner(GetUserId(), nullptr, [&] {
-        pg::query(pg::Sql() << query, {}, [&](TupleTableSlot *row) {
-            oids.push(DatumGetObjectId(row->tts_values[0]));
-            return true;
-        });
-    });
-    return oids;
-}
-
-Vec<Oid> touched_relations()
-{
-    return query_oids(
-        "SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass");
-}
-
-// The relation and all whose columns follow its own: inheritance children, partitions, and tables of its type.
-Vec<Oid> with_heirs(Oid relation)
-{
-    if (get_rel_relkind(relation) != RELKIND_COMPOSITE_TYPE)
-        return oids_of(find_all_inheritors(relation, NoLock, nullptr));
-    Vec<Oid> tables;
-    for (const Oid typed :
-         query_oids(psprintf("SELECT oid FROM pg_class WHERE reloftype = %u", get_rel_type_id(relation)))) {
-        for (const Oid table : with_heirs(typed))
-            tables.push(table);
-    }
-    return tables;
 }
 
 // The tables whose rows the statement reached. SET EXPRESSION alone may name a partition, whose rows are its
@@ -131,25 +98,10 @@ void follow_triggers(Oid table, bool all_enabled_always)
     }
 }
 
-// The source's writers would fail, or its changes be lost.
-void guard_change_table(Oid table)
+void after_inheritance(Oid parent)
 {
-    const std::optional<Capture> capture = catalog::find<Capture>("by_change_table", table);
-    if (!capture || pg::in_own_ddl() || !OidIsValid(capture->source))
-        return;
-    capture::make_change_slot(table);
-    const auto is_missing = [&](const pg::Column &added) { return !pg::find_column(table, added.name); };
-    if (get_rel_persistence(table) != RELPERSISTENCE_PERMANENT ||
-        capture::added_columns().find(is_missing) != nullptr || !capture::is_mirrored(*capture))
-        fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-             psprintf("cannot alter change table %s so, because the capture of %s depends on it",
-                      pg::qualified_name(table), pg::qualified_name(capture->source)),
-             "Alter the source instead: its change table follows.");
-}
-
-Oid relation_named(const RangeVar *name)
-{
-    return RangeVarGetRelid(name, NoLock, true);
+    guard_parent(parent);
+    check_still_trackable(parent);
 }
 
 // USING with the column itself, or with just the cast that would happen anyway, is as good as no USING.
@@ -194,15 +146,13 @@ void after_alter_table(const AlterTableStmt &statement)
             after_detach(table, relation_named(castNode(PartitionCmd, step->def)->name));
             break;
         case AT_AddInherit:
-            check_still_trackable(relation_named(castNode(RangeVar, step->def)));
+            after_inheritance(relation_named(castNode(RangeVar, step->def)));
             break;
         case AT_SetUnLogged:
             check_still_trackable(table);
-            guard_change_table(table);
             break;
         case AT_DropColumn:
-        case AT_AlterColumnType:
-            guard_change_table(table);
+            guard_columns(table);
             break;
         case AT_ChangeOwner:
             follow_owner(table);
@@ -240,7 +190,7 @@ void after_rename(const RenameStmt &rename)
 {
     if (rename.renameType == OBJECT_COLUMN || rename.renameType == OBJECT_ATTRIBUTE) {
         if (const Oid relation = relation_named(rename.relation); OidIsValid(relation)) {
-            guard_change_table(relation);
+            guard_columns(relation);
             follow_column_rename(relation, rename.subname, rename.newname);
         }
     } else if (rename.renameType == OBJECT_SCHEMA) {
@@ -263,7 +213,7 @@ void after_create_tables()
             continue;
         }
         for (const Oid parent : query_oids(psprintf("SELECT inhparent FROM pg_inherits WHERE inhrelid = %u", table)))
-            check_still_trackable(parent);
+            after_inheritance(parent);
     }
 }
 

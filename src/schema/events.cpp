@@ -6,6 +6,7 @@
 #include "pg/session.h"
 #include "schema/alterations.h"
 #include "schema/drops.h"
+#include "schema/guard.h"
 #include "schema/partitions.h"
 
 namespace cdc::schema {
@@ -28,18 +29,31 @@ void after_enabling_all_triggers(Node *statement)
         capture::mend_restored_triggers(RangeVarGetRelid(alter->relation, NoLock, true));
 }
 
+bool may_drop_the_extension(Node *statement)
+{
+    if (IsA(statement, DropOwnedStmt)) {
+        const Oid owner = pg::owner_of(catalog::relation_oid(Capture::table));
+        const List *roles = castNode(DropOwnedStmt, statement)->roles;
+        for (int i = 0; i < list_length(roles); i++) {
+            if (get_rolespec_oid(list_nth_node(RoleSpec, roles, i), true) == owner)
+                return true;
+        }
+    }
+    if (!IsA(statement, DropStmt))
+        return false;
+    const DropStmt *drop = castNode(DropStmt, statement);
+    return drop->removeType == OBJECT_EXTENSION ||
+           (drop->removeType == OBJECT_SCHEMA && list_member(drop->objects, makeString(pstrdup(catalog::schema_name))));
+}
+
 void before_statement(Node *statement)
 {
     if (IsA(statement, AlterTableStmt))
         before_alter_table(*castNode(AlterTableStmt, statement));
-    if (!IsA(statement, DropStmt))
-        return;
-    const DropStmt *drop = castNode(DropStmt, statement);
-    if (drop->removeType == OBJECT_TABLE)
-        before_drop_tables(*drop);
-    // If it is this one, the commit will have no counter to draw from.
-    if (drop->removeType == OBJECT_EXTENSION ||
-        (drop->removeType == OBJECT_SCHEMA && list_member(drop->objects, makeString(pstrdup(catalog::schema_name)))))
+    if (IsA(statement, DropStmt) && castNode(DropStmt, statement)->removeType == OBJECT_TABLE)
+        before_drop_tables(*castNode(DropStmt, statement));
+    // The commit will have no counter to draw from.
+    if (may_drop_the_extension(statement))
         capture::stamp_early();
 }
 
@@ -52,6 +66,8 @@ void handle_event(const EventTriggerData &event)
             return;
         if (same_text(event.event, "ddl_command_end"))
             after_enabling_all_triggers(event.parsetree);
+        if (same_text(event.event, "ddl_command_start"))
+            guard_statement(event.parsetree);
         if (catalog::is_empty(Capture::table) && catalog::is_empty(FlowOptions::table))
             return;
         // The end of DETACH CONCURRENTLY has no snapshot, and an old one would miss rows.

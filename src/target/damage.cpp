@@ -66,7 +66,7 @@ private:
                                  ? psprintf("The version from %s to %s.", pg::to_text(row.from, type),
                                             row.to ? pg::to_text(*row.to, type) : "the open end")
                                  : "The key has more than one row.";
-        report_({problem, detail, row});
+        report_({problem, detail, row.values});
     }
 
     const Layout &layout_;
@@ -85,6 +85,18 @@ void find_damage(const Layout &layout, Snapshot snapshot, Callback<void(const Da
     Inspector inspector(layout, cells, report, mend);
     RowCursor rows(layout, cells, snapshot);
     MemoryContext scratch = new_context();
+    const auto report_stray = [&](scd::Row values) {
+        const bool has_key = layout.keys.find([&](int key) { return values.nulls[key]; }) == nullptr;
+        per_row(scratch, [&] {
+            report({has_key ? "no start" : "no key",
+                    psprintf("The row has NULL in %s, so applies ignore it. Correct or delete it.",
+                             has_key ? quote_identifier(layout.flow.options.valid_from_column) : "a key column"),
+                    values});
+        });
+    };
+    // Nothing tells where such a row belongs, so it cannot be mended.
+    if (mend == nullptr)
+        rows.on_stray(report_stray);
     for (const scd::TargetRow *row = rows.first_of_all(); row != nullptr; row = rows.next())
         per_row(scratch, [&] { inspector.next(row, rows.flag_is_right()); });
     inspector.next(nullptr, true);

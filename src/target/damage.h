@@ -9,7 +9,7 @@ namespace cdc::target {
 struct Damage {
     const char *problem;
     const char *detail;
-    const scd::TargetRow &row;
+    scd::Row values;
 };
 
 // With `mend`, also gives it the changes that put the periods right and keep all the history they can.

@@ -15,6 +15,8 @@ Dimension::Dimension(const Layout &layout, Snapshot snapshot)
 
 void Dimension::load_truncates()
 {
+    // Checks their types.
+    ledger_columns(layout_);
     Vec<const char *> sequence;
     for (int i = 0; i < layout_.rules.sequence_count; i++)
         sequence.push(ledger_sequence_name(i));
@@ -22,6 +24,8 @@ void Dimension::load_truncates()
     sql << "SELECT " << pg::name_list(sequence) << " FROM " << Table{layout_.flow.options.ledger} << " WHERE "
         << Ident{layout_.ledger_order()[0]} << " IS NULL AND kind = " << truncate_kind;
     pg::query(sql, {}, [&](TupleTableSlot *row) {
+        if (row->tts_isnull[0])
+            fail_on_damaged_ledger(layout_.flow);
         insert_truncate(row_of(row->tts_values, row->tts_isnull));
         return true;
     });
@@ -66,8 +70,12 @@ void Dimension::for_each_key_from(scd::Value instant, Callback<void(scd::Row)> v
     pg::IndexCursor memos(layout_.flow.options.ledger, layout_.ledger_order(), layout_.keys.size(),
                           ledger_columns(layout_), snapshot_);
     for (memos.seek(nullptr, std::nullopt, ForwardScanDirection); memos.next();) {
-        if (!memos.nulls()[layout_.keys[0]] &&
-            cells_.compare(layout_.width(), memos.values()[layout_.width()], instant) >= 0)
+        const auto is_null = [&](int column) { return memos.nulls()[column]; };
+        if (is_null(layout_.keys[0]))
+            continue;
+        if (is_null(layout_.width()) || std::any_of(layout_.keys.begin(), layout_.keys.end(), is_null))
+            fail_on_damaged_ledger(layout_.flow);
+        if (cells_.compare(layout_.width(), memos.values()[layout_.width()], instant) >= 0)
             visit(row_of(memos.values(), memos.nulls()));
     }
     memos.close();

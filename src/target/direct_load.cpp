@@ -1,6 +1,21 @@
 #include "target/direct_load.h"
 
+#include "pg/error.h"
+
 namespace cdc::target {
+namespace {
+
+void require_nullable(Relation table, int position)
+{
+    Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), position);
+    if (column->attnotnull)
+        fail(ERRCODE_NOT_NULL_VIOLATION,
+             psprintf("column \"%s\" of %s is NOT NULL, and a row of the first load has NULL in it",
+                      NameStr(column->attname), pg::qualified_name(RelationGetRelid(table))),
+             "Look for an event trigger that adds constraints to new tables.");
+}
+
+} // namespace
 
 DirectLoad *DirectLoad::begin(Oid table, const Vec<const char *> &columns)
 {
@@ -26,6 +41,8 @@ void DirectLoad::add(TupleTableSlot *row)
     for (int i = 0; i < positions_.size(); i++) {
         values_[positions_[i]] = row->tts_values[i];
         nulls_[positions_[i]] = row->tts_isnull[i];
+        if (row->tts_isnull[i])
+            require_nullable(table_, positions_[i]);
     }
     insert_.add([&] { return heap_form_tuple(RelationGetDescr(table_), values_, nulls_); });
 }

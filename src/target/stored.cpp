@@ -77,6 +77,14 @@ ItemPointerData place_of(scd::RowId id)
     return place;
 }
 
+void fail_on_damaged_ledger(const Flow &flow)
+{
+    fail(ERRCODE_DATA_CORRUPTED,
+         psprintf("ledger %s of flow %s has a row with no valid kind, key or sequence",
+                  pg::qualified_name(flow.options.ledger), flow.name()),
+         "Restore the ledger from a backup, or delete the row that was written by hand.");
+}
+
 Vec<const char *> ledger_columns(const Layout &layout)
 {
     const Oid ledger = layout.flow.options.ledger;
@@ -115,19 +123,31 @@ const scd::TargetRow *RowCursor::seek(const Datum *key, std::optional<Bound> bou
 const scd::TargetRow *RowCursor::last_of(const Datum *key)
 {
     cursor_.seek_last(key);
-    return next();
+    if (!cursor_.next())
+        return nullptr;
+    return is_stray() ? seek(key, std::nullopt, BackwardScanDirection) : take_row();
 }
 
 const scd::TargetRow *RowCursor::next()
 {
-    const scd::Row meta = row_of(cursor_.values(), cursor_.nulls(), meta_start(layout_));
-    const auto is_null = [&](int key) { return row_.values.nulls[key]; };
-    do {
-        if (!cursor_.next())
-            return nullptr;
-    } while ((layout_.flow.keeps_history() && meta.nulls[from_column]) ||
-             std::any_of(layout_.keys.begin(), layout_.keys.end(), is_null));
+    while (cursor_.next()) {
+        if (!is_stray())
+            return take_row();
+        if (on_stray_)
+            (*on_stray_)(row_.values);
+    }
+    return nullptr;
+}
 
+bool RowCursor::is_stray() const
+{
+    return (layout_.flow.keeps_history() && cursor_.nulls()[meta_start(layout_) + from_column]) ||
+           std::any_of(layout_.keys.begin(), layout_.keys.end(), [&](int key) { return row_.values.nulls[key]; });
+}
+
+const scd::TargetRow *RowCursor::take_row()
+{
+    const scd::Row meta = row_of(cursor_.values(), cursor_.nulls(), meta_start(layout_));
     const scd::Value to = meta.values[to_column];
     const bool open =
         meta.nulls[to_column] || (layout_.open_end && cells_.compare(layout_.width(), to, *layout_.open_end) == 0);
@@ -217,7 +237,10 @@ const scd::Memo *StoredRows::next_memo()
     if (!memos_->next())
         return nullptr;
     const Datum *after_sequence = memos_->values() + layout_.types.size();
-    memo_ = {static_cast<scd::MemoKind>(DatumGetInt16(after_sequence[0])), DatumGetBool(after_sequence[1]),
+    const int16 kind = DatumGetInt16(after_sequence[0]);
+    if (memos_->nulls()[layout_.width()] || memos_->nulls()[layout_.types.size()] || kind < 0 || kind >= truncate_kind)
+        fail_on_damaged_ledger(layout_.flow);
+    memo_ = {static_cast<scd::MemoKind>(kind), DatumGetBool(after_sequence[1]),
              row_of(memos_->values(), memos_->nulls()), row_of(memos_->values(), memos_->nulls(), layout_.width()),
              id_of(*memos_)};
     if (memo_.kind == scd::MemoKind::Previous) {

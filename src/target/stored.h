@@ -20,16 +20,22 @@ public:
     const scd::TargetRow *seek(const Datum *key, std::optional<pg::IndexCursor::Bound> bound, ScanDirection direction);
     const scd::TargetRow *last_of(const Datum *key);
     const scd::TargetRow *first_of_all() { return seek(nullptr, std::nullopt, ForwardScanDirection); }
-    // Skips rows that have no key or start, which only the table's owner can have put there.
+    // Skips strays: rows that have no key or start, which only the table's owner can have put there.
     const scd::TargetRow *next();
+    // `visit`, which must outlive this object, gets the values of each stray that is skipped.
+    void on_stray(Callback<void(scd::Row)> visit) { on_stray_ = visit; }
     // Whether the present row's flag, if there is one, agrees with its period.
     bool flag_is_right() const;
     void close() { cursor_.close(); }
 
 private:
+    bool is_stray() const;
+    const scd::TargetRow *take_row();
+
     const Layout &layout_;
     scd::Cells &cells_;
     pg::IndexCursor cursor_;
+    std::optional<Callback<void(scd::Row)>> on_stray_;
     scd::TargetRow row_;
 };
 
@@ -63,5 +69,6 @@ private:
 
 // The ledger's columns: values, sequence, kind and deleted.
 Vec<const char *> ledger_columns(const Layout &layout);
+[[noreturn]] void fail_on_damaged_ledger(const Flow &flow);
 
 } // namespace cdc::target

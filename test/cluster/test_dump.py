@@ -170,6 +170,13 @@ class SameCluster(ShopTest):
         self.db.sql("BEGIN; INSERT INTO orders VALUES (2, 2); DROP SCHEMA cdc_scd CASCADE; COMMIT")
         self.assertEqual(self.db.sql("SELECT id FROM orders_changes WHERE _change_type = 'insert'"), [("2",)])
 
+    def test_drop_owned_after_writes_in_the_same_transaction(self):
+        self.db = self.cluster.create_database(extension=False)
+        self.db.sql("""CREATE ROLE installer SUPERUSER; SET ROLE installer; CREATE EXTENSION cdc_scd; RESET ROLE;
+                       CREATE TABLE t (id int); SELECT cdc_scd.track('t');
+                       BEGIN; INSERT INTO t VALUES (2); DROP OWNED BY installer CASCADE; COMMIT""")
+        self.assertEqual(self.db.sql("SELECT id FROM t_changes"), [("2",)])
+
     def test_created_again_under_a_connection_that_knew_the_old_one(self):
         writer = self.db.session(shop.OWNER)
         writer.sql("UPDATE orders SET amount = 5")

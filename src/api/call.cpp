@@ -156,6 +156,11 @@ void Call::start_set()
     result->returnMode = SFRM_Materialize;
 }
 
+void Call::clear_set() const
+{
+    tuplestore_clear(reinterpret_cast<ReturnSetInfo *>(info_->resultinfo)->setResult);
+}
+
 void Call::emit(Datum *values, bool *nulls) const
 {
     const auto *result = reinterpret_cast<ReturnSetInfo *>(info_->resultinfo);

@@ -44,6 +44,8 @@ public:
     Datum row(const Vec<std::optional<Datum>> &values);
     // For a set-returning function: call start_set, and then emit for each row.
     void start_set();
+    // Takes back the rows so far.
+    void clear_set() const;
     void emit(Datum *values, bool *nulls) const;
 
     // As declared: a call through the fast path has no expression to ask.

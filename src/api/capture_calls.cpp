@@ -6,6 +6,7 @@
 #include "capture/track.h"
 #include "capture/versions.h"
 #include "catalog/store.h"
+#include "pg/give_way.h"
 
 using namespace cdc;
 
@@ -19,13 +20,16 @@ CDC_FUNCTION(track)
         options.change_table = pg::read_table_name(name, "change_table");
     options.capture_deletes = call.boolean("capture_deletes");
     options.retention = call.duration("retention");
-    return ObjectIdGetDatum(capture::track(source, options).change_table);
+    Oid change_table = InvalidOid;
+    pg::giving_way([&] { change_table = capture::track(source, options).change_table; });
+    return ObjectIdGetDatum(change_table);
 }
 
 CDC_FUNCTION(untrack)
 {
     const Oid source = call.relation("source");
-    capture::untrack(source, call.boolean("drop_changes"));
+    const bool drop_changes = call.boolean("drop_changes");
+    pg::giving_way([&] { capture::untrack(source, drop_changes); });
     return 0;
 }
 

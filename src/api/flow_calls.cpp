@@ -7,6 +7,7 @@
 #include "flow/run.h"
 #include "flow/verify.h"
 #include "pg/error.h"
+#include "pg/give_way.h"
 
 using namespace cdc;
 
@@ -43,7 +44,7 @@ Datum apply_of_type(api::Call &call, std::optional<int32> type)
     request.snapshot_at = call.optional_bigint();
 
     flow::BatchResult result;
-    with_scratch_memory([&] {
+    pg::giving_way([&] {
         Flow flow = lock_flow(target, "apply its flow");
         if (type)
             require_scd_type(flow, *type);
@@ -87,7 +88,7 @@ CDC_FUNCTION(create_flow)
     given.load_now = call.boolean("load_now");
 
     Oid target = InvalidOid;
-    with_scratch_memory([&] { target = flow::create_flow(given); });
+    pg::giving_way([&] { target = flow::create_flow(given); });
     return ObjectIdGetDatum(target);
 }
 
@@ -102,7 +103,7 @@ CDC_FUNCTION(create_stream)
     given.initial_rows = call.boolean("initial_rows");
 
     Oid target = InvalidOid;
-    with_scratch_memory([&] { target = flow::create_stream(given); });
+    pg::giving_way([&] { target = flow::create_stream(given); });
     return ObjectIdGetDatum(target);
 }
 
@@ -119,14 +120,15 @@ CDC_FUNCTION(alter_flow)
     given.max_lateness = call.optional_string();
     given.lookback = call.optional_string();
     given.on_bad_row = call.optional_string();
-    flow::alter_flow(target, given);
+    pg::giving_way([&] { flow::alter_flow(target, given); });
     return 0;
 }
 
 CDC_FUNCTION(drop_flow)
 {
     const Oid target = call.relation("target");
-    flow::drop_flow(target, call.boolean("drop_target"));
+    const bool drop_target = call.boolean("drop_target");
+    pg::giving_way([&] { flow::drop_flow(target, drop_target); });
     return 0;
 }
 
@@ -154,7 +156,7 @@ CDC_FUNCTION(repair)
 {
     const Oid target = call.relation("target");
     flow::BatchResult result;
-    with_scratch_memory([&] { result = flow::repair(target); });
+    pg::giving_way([&] { result = flow::repair(target); });
     return batch_row(call, result);
 }
 

@@ -7,6 +7,7 @@
 #include "flow/schedule.h"
 #include "flow/verify.h"
 #include "pg/error.h"
+#include "pg/give_way.h"
 
 using namespace cdc;
 
@@ -46,7 +47,8 @@ CDC_FUNCTION(verify)
 {
     const Oid target = call.relation("target");
     call.start_set();
-    with_scratch_memory([&] {
+    pg::giving_way([&] {
+        call.clear_set();
         flow::verify(target, [&](const flow::Problem &found) {
             std::array<Datum, 3> values{CStringGetTextDatum(found.problem), found.key.value_or(0),
                                         CStringGetTextDatum(found.detail)};

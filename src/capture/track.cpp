@@ -10,6 +10,7 @@
 #include "catalog/store.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
+#include "pg/give_way.h"
 #include "pg/session.h"
 
 namespace cdc::capture {
@@ -20,7 +21,7 @@ constexpr const char *too_wide_hint = "Capture fewer columns, with columns or ex
 void lock_out_writers(Oid source, const char *action)
 {
     pg::require_owner(source, action);
-    pg::lock_existing(source, ShareRowExclusiveLock);
+    pg::lock_giving_way(source, ShareRowExclusiveLock);
 }
 
 void require_trackable(Oid source)
@@ -240,9 +241,18 @@ std::optional<Capture> lock_capture(Oid source)
     return find_capture(source);
 }
 
+void lock_with_readers(Oid source, LOCKMODE mode)
+{
+    if (const std::optional<Capture> capture = find_capture(source))
+        catalog::lock_together(
+            {{catalog::lock_tag(catalog::Lock::Readers, capture->id), ExclusiveLock}, {pg::lock_tag_of(source), mode}});
+    pg::lock_giving_way(source, mode);
+}
+
 Capture track(Oid source, const TrackOptions &options)
 {
-    lock_out_writers(source, "track it");
+    pg::require_owner(source, "track it");
+    lock_with_readers(source, ShareRowExclusiveLock);
     require_trackable(source);
     const Vec<const char *> chosen = chosen_columns(source, options);
 
@@ -291,7 +301,7 @@ void begin_capturing_deletes(Capture &capture)
 void untrack(Oid source, bool drop_changes)
 {
     pg::require_owner(source, "untrack it");
-    pg::lock_existing(source, AccessExclusiveLock);
+    lock_with_readers(source, AccessExclusiveLock);
     const Capture capture = require_capture(source);
 
     catalog::take_lock(catalog::Lock::Readers, capture.id, ExclusiveLock);

@@ -36,4 +36,13 @@ inline bool try_lock(Lock lock, uint32 object, LOCKMODE mode)
     return LockAcquire(&tag, mode, false, true) != LOCKACQUIRE_NOT_AVAIL;
 }
 
+struct Wanted {
+    LOCKTAG tag;
+    LOCKMODE mode;
+};
+
+// Never waits for one while holding another, so that whoever needs only one of them is not held up. Starts with the
+// first.
+void lock_together(const Vec<Wanted> &locks);
+
 } // namespace cdc::catalog

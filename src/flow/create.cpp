@@ -12,6 +12,7 @@
 #include "flow/graph.h"
 #include "flow/options.h"
 #include "pg/error.h"
+#include "pg/give_way.h"
 #include "pg/session.h"
 #include "source/change_batch.h"
 #include "target/as_of.h"
@@ -34,10 +35,10 @@ Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
     require_read_committed("create a flow that reads captured changes");
     if (!capture::find_capture(source)) {
         pg::require_owner(source, "track it, which this flow needs");
-        pg::lock_existing(source, ShareRowExclusiveLock);
+        pg::lock_giving_way(source, ShareRowExclusiveLock);
     }
     pg::require_select(source);
-    pg::lock_existing(source, AccessShareLock);
+    pg::lock_giving_way(source, AccessShareLock);
     if (!capture::find_capture(source)) {
         capture::TrackOptions defaults;
         defaults.capture_deletes = wants_deletes;
@@ -62,7 +63,7 @@ Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
 void require_pollable(Oid source)
 {
     pg::require_select(source);
-    pg::lock_existing(source, AccessShareLock);
+    pg::lock_giving_way(source, AccessShareLock);
     const char kind = get_rel_relkind(source);
     const bool has_rows = kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE || kind == RELKIND_VIEW ||
                           kind == RELKIND_MATVIEW || kind == RELKIND_FOREIGN_TABLE;

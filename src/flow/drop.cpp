@@ -7,6 +7,7 @@
 #include "flow/schedule.h"
 #include "layout/flow.h"
 #include "pg/ddl.h"
+#include "pg/give_way.h"
 #include "pg/session.h"
 #include "target/as_of.h"
 
@@ -28,9 +29,10 @@ void release_capture(int32 id, bool after_drop_table)
     if (!is_unused(*capture))
         return;
 
-    // The source first, as everyone else takes them.
     if (pg::exists(capture->source))
-        LockRelationOid(capture->source, AccessExclusiveLock);
+        catalog::lock_together({{catalog::lock_tag(catalog::Lock::Readers, id), ExclusiveLock},
+                                {pg::lock_tag_of(capture->source), AccessExclusiveLock}});
+    pg::give_way_on(capture->source);
     catalog::take_lock(catalog::Lock::Readers, id, ExclusiveLock);
     capture = catalog::find<Capture>("pkey", id);
     if (!capture || !is_unused(*capture))
@@ -51,8 +53,7 @@ void release_capture(int32 id, bool after_drop_table)
 // A migration of a polled source changes the flow's records.
 void wait_for_migrations(const FlowOptions &flow)
 {
-    if (OidIsValid(flow.source))
-        LockRelationOid(flow.source, AccessShareLock);
+    pg::lock_input(flow.source);
 }
 
 void remove_records(const FlowOptions &flow)

@@ -6,6 +6,7 @@
 #include "flow/batch.h"
 #include "flow/graph.h"
 #include "pg/error.h"
+#include "pg/give_way.h"
 #include "pg/session.h"
 #include "source/change_batch.h"
 #include "source/watermark.h"
@@ -22,17 +23,17 @@ ErrorData *in_transaction(Action body)
     set_config_option("transaction_isolation", "read committed", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0,
                       false);
     PushActiveSnapshot(GetTransactionSnapshot());
-    ErrorData *error = pg::attempt([&] {
-        in_context(new_context(CurTransactionContext), [&] {
-            body();
-            // An error at the commit could not be recorded.
-            pg::execute(pg::Sql() << "SET CONSTRAINTS ALL IMMEDIATE");
-        });
-    });
+    ErrorData *error = pg::attempt([&] { in_context(CurTransactionContext, [&] { pg::giving_way(body); }); });
     PopActiveSnapshot();
     pg::commit_and_begin();
     MemoryContextSwitchTo(lasting);
     return error;
+}
+
+// An error at the commit could not be recorded.
+void check_constraints()
+{
+    pg::execute(pg::Sql() << "SET CONSTRAINTS ALL IMMEDIATE");
 }
 
 int64 count_pending(Flow &flow)
@@ -50,10 +51,10 @@ int64 count_pending(Flow &flow)
 void report_progress(const Flow &flow, const BatchResult &batch, TimestampTz started_at, int64 left)
 {
     const double seconds = static_cast<double>(std::max<int64>(1, GetCurrentTimestamp() - started_at)) / USECS_PER_SEC;
-    ereport(NOTICE,
-            errmsg("%s: batch " INT64_FORMAT ", " INT64_FORMAT " events at %.0f per second, " INT64_FORMAT " left",
-                   flow.name(), batch.batch_id.value_or(0), batch.counts.events,
-                   static_cast<double>(batch.counts.events) / seconds, left));
+    ereport(NOTICE, errmsg("%s: batch " INT64_FORMAT ", " INT64_FORMAT " %s at %.0f per second, " INT64_FORMAT " left",
+                           flow.name(), batch.batch_id.value_or(0), batch.counts.events,
+                           batch.counts.events == 1 ? "event" : "events",
+                           static_cast<double>(batch.counts.events) / seconds, left));
 }
 
 // Applies what was pending at the first batch and no more, so that it ends however fast the writers are.
@@ -66,6 +67,7 @@ ErrorData *drain(Oid target, std::optional<int64> batch_size)
             Flow flow = lock_flow(target, "run its flow");
             const bool was_loaded = flow.progress.loaded;
             const BatchResult batch = apply_batch(flow, {batch_size, std::nullopt});
+            check_constraints();
             if (!batch.more && (was_loaded || !flow.capture))
                 left = 0;
             else
@@ -93,6 +95,7 @@ ErrorData *purge_capture(int32 id)
         ErrorData *error = in_transaction([&] {
             const std::optional<Capture> capture = catalog::find<Capture>("pkey", id);
             more = capture && pg::is_own(capture->change_table) && capture::purge(*capture, rows_per_purge).more;
+            check_constraints();
         });
         if (error != nullptr)
             return error;

@@ -1,5 +1,6 @@
 #include "flow/schedule.h"
 
+#include "catalog/locks.h"
 #include "layout/flow.h"
 #include "pg/error.h"
 #include "pg/session.h"
@@ -64,7 +65,11 @@ void on_job(const FlowOptions &flow, Sql &sql, Action run)
 
 int64 schedule(Oid target, const char *schedule)
 {
-    const Flow flow = lock_flow(target, "schedule its flow");
+    // Not lock_flow: this reads no input, and must keep no migration waiting.
+    require_flow(target, "schedule its flow");
+    catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
+    pg::lock_existing(target, AccessShareLock);
+    const Flow flow = load_flow(require_flow(target, "schedule its flow"));
     if (!has_pg_cron())
         refuse_without_pg_cron(flow, schedule);
 

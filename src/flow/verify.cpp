@@ -6,6 +6,7 @@
 #include "capture/trigger_setup.h"
 #include "catalog/store.h"
 #include "pg/error.h"
+#include "pg/give_way.h"
 #include "pg/json.h"
 #include "pg/session.h"
 #include "source/drift.h"
@@ -38,8 +39,7 @@ Flow lock_for_reading(Oid target)
 {
     const Flow unlocked = load_flow(require_flow(target, "verify its flow"));
     for (const Oid table : {unlocked.source(), unlocked.capture ? unlocked.change_table() : InvalidOid}) {
-        if (OidIsValid(table))
-            LockRelationOid(table, AccessShareLock);
+        pg::lock_input(table);
     }
     return load_flow(require_flow(target, "verify its flow"));
 }
@@ -170,8 +170,7 @@ BatchResult repair(Oid target)
     const FlowOptions options = require_flow(target, "repair its flow");
     if (std::optional<Capture> capture = catalog::find<Capture>("pkey", options.capture_id.value_or(0))) {
         require_read_committed(psprintf("repair flow %s", pg::qualified_name(target)));
-        if (OidIsValid(capture->source))
-            LockRelationOid(capture->source, AccessShareLock);
+        pg::lock_input(capture->source);
         // The flow, and its capture with it, may have gone during that wait.
         capture = catalog::get<Capture>(require_flow(target, "repair its flow").capture_id.value_or(0));
         capture::restore(*capture);

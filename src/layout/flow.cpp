@@ -4,53 +4,27 @@
 #include "catalog/locks.h"
 #include "catalog/store.h"
 #include "pg/error.h"
+#include "pg/give_way.h"
 #include "pg/session.h"
 #include "pg/spi.h"
 
 namespace cdc {
 namespace {
 
-struct Wanted {
-    LOCKTAG tag;
-    LOCKMODE mode;
-};
-
-Wanted on_relation(Oid relation, LOCKMODE mode)
-{
-    Wanted wanted{{}, mode};
-    SET_LOCKTAG_RELATION(wanted.tag, MyDatabaseId, relation);
-    return wanted;
-}
-
-// Never waits for one while holding another. A batch that waits for its target then holds up no migration, and one that
-// waits for a migration cannot deadlock with it.
-void lock_together(const Vec<Wanted> &locks)
-{
-    for (int awaited = 0;;) {
-        LockAcquire(&locks[awaited].tag, locks[awaited].mode, false, false);
-        const int refused = locks.index_if([&](const Wanted &lock) {
-            return &lock != &locks[awaited] && LockAcquire(&lock.tag, lock.mode, false, true) == LOCKACQUIRE_NOT_AVAIL;
-        });
-        if (refused == locks.size())
-            break;
-        for (int i = 0; i < locks.size(); i++) {
-            if (i < refused || i == awaited)
-                LockRelease(&locks[i].tag, locks[i].mode, false);
-        }
-        awaited = refused;
-        CHECK_FOR_INTERRUPTS();
-    }
-    AcceptInvalidationMessages();
-}
+using catalog::Wanted;
 
 // What a migration locks. A captured source is among them only for a first load: TRUNCATE must not wait for a batch.
 Vec<Wanted> input_locks(const Flow &flow)
 {
     Vec<Wanted> locks;
-    if (flow.capture)
-        locks.push(on_relation(flow.change_table(), AccessShareLock));
-    if (OidIsValid(flow.source()) && (!flow.capture || !flow.progress.loaded))
-        locks.push(on_relation(flow.source(), AccessShareLock));
+    const bool reads_source = !flow.capture || !flow.progress.loaded;
+    for (const Oid input :
+         {flow.capture ? flow.change_table() : InvalidOid, reads_source ? flow.source() : InvalidOid}) {
+        if (OidIsValid(input)) {
+            pg::give_way_on(input);
+            locks.push({pg::lock_tag_of(input), AccessShareLock});
+        }
+    }
     return locks;
 }
 
@@ -119,8 +93,8 @@ Flow lock_flow(Oid target, const char *action)
     // DDL changes a flow's records under an exclusive lock on one of these, so they are read afterwards.
     Vec<Wanted> locks = input_locks(without_columns(require_flow(target, action)));
     locks.push({catalog::lock_tag(catalog::Lock::Flow, target), ExclusiveLock});
-    locks.push(on_relation(target, RowExclusiveLock));
-    lock_together(locks);
+    locks.push({pg::lock_tag_of(target), RowExclusiveLock});
+    catalog::lock_together(locks);
     return load_flow(require_flow(target, action));
 }
 
@@ -129,14 +103,16 @@ void lock_target_exclusively(Flow &flow)
     Vec<Wanted> locks = input_locks(flow);
     for (const Wanted &lock : locks)
         LockRelease(&lock.tag, lock.mode, false);
-    locks.push(on_relation(flow.target(), AccessExclusiveLock));
-    lock_together(locks);
+    locks.push({pg::lock_tag_of(flow.target()), AccessExclusiveLock});
+    catalog::lock_together(locks);
     flow = load_flow(catalog::get<FlowOptions>(flow.options.id));
 }
 
 Vec<Oid> lock_before_snapshot(const Flow &flow)
 {
     Vec<Oid> locked = flow.capture ? Vec<Oid>{} : pg::lock_relations_of(source_query(flow));
+    for (const Oid input : locked)
+        pg::give_way_on(input);
     for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen}) {
         if (!pg::exists(table))
             continue;

@@ -76,6 +76,15 @@ inline void insert_index_entries(ResultRelInfo *table, TupleTableSlot *row, ESta
 #endif
 }
 
+inline bool holds_lock(const LOCKTAG &tag, LOCKMODE mode)
+{
+#if PG_VERSION_NUM >= 170000
+    return LockHeldByMe(&tag, mode, false);
+#else
+    return LockHeldByMe(&tag, mode);
+#endif
+}
+
 inline bool has_schema_right(Oid schema, AclMode right)
 {
 #if PG_VERSION_NUM >= 160000

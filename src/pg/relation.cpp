@@ -110,6 +110,13 @@ int16 column_slots_of(Oid relation)
     return read_class(relation, [](Form_pg_class form) { return form->relnatts; });
 }
 
+LOCKTAG lock_tag_of(Oid relation)
+{
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
+    return tag;
+}
+
 void lock_existing(Oid relation, LOCKMODE mode)
 {
     LockRelationOid(relation, mode);

@@ -20,6 +20,7 @@ Oid owner_of(Oid relation);
 Oid file_number_of(Oid relation);
 // Its columns, dropped ones included.
 int16 column_slots_of(Oid relation);
+LOCKTAG lock_tag_of(Oid relation);
 // Takes the lock, and fails if the relation was dropped meanwhile.
 void lock_existing(Oid relation, LOCKMODE mode);
 // Whether it exists, and the current role holds its owner's.

@@ -83,7 +83,7 @@ void with_statement_snapshot(Callback<void(Snapshot)> body)
     with_snapshot(GetTransactionSnapshot(), body);
 }
 
-ErrorData *attempt(Action body)
+ErrorData *attempt_catching_cancel(Action body)
 {
     MemoryContext context = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
@@ -106,7 +106,12 @@ ErrorData *attempt(Action body)
     PG_END_TRY();
     MemoryContextSwitchTo(context);
     CurrentResourceOwner = owner;
+    return error;
+}
 
+ErrorData *attempt(Action body)
+{
+    ErrorData *error = attempt_catching_cancel(body);
     if (error != nullptr && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
         ReThrowError(error);
     return error;

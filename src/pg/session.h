@@ -22,6 +22,8 @@ void with_statement_snapshot(Callback<void(Snapshot)> body);
 
 // Returns the error that the body raised, with its work undone, or null. A cancellation is not caught.
 ErrorData *attempt(Action body);
+// The same, but it is.
+ErrorData *attempt_catching_cancel(Action body);
 // Raises a data or syntax error in the body again, as one about this argument.
 void reading_argument(const char *argument, const char *hint, Action body);
 

@@ -158,3 +158,8 @@ COMMENT ON FUNCTION cdc_scd.capture_change IS 'The trigger that track() installs
 CREATE FUNCTION cdc_scd.follow_ddl() RETURNS event_trigger LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_follow_ddl';
 COMMENT ON FUNCTION cdc_scd.follow_ddl IS 'The event trigger through which captures and flows follow migrations.';
 
+
+CREATE FUNCTION cdc_scd.note_restore() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_note_restore';
+COMMENT ON FUNCTION cdc_scd.note_restore IS 'The trigger on the catalog that keeps a restore from being captured.';
+CREATE TRIGGER note_restore BEFORE INSERT ON cdc_scd.capture EXECUTE FUNCTION cdc_scd.note_restore();
+ALTER TABLE cdc_scd.capture ENABLE ALWAYS TRIGGER note_restore;

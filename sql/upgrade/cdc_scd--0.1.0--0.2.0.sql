@@ -4,6 +4,11 @@
 
 GRANT SELECT ON SEQUENCE cdc_scd.version_counter, cdc_scd.batch_counter, cdc_scd.object_counter TO PUBLIC;
 
+CREATE FUNCTION cdc_scd.note_restore() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_note_restore';
+COMMENT ON FUNCTION cdc_scd.note_restore IS 'The trigger on the catalog that keeps a restore from being captured.';
+CREATE TRIGGER note_restore BEFORE INSERT ON cdc_scd.capture EXECUTE FUNCTION cdc_scd.note_restore();
+ALTER TABLE cdc_scd.capture ENABLE ALWAYS TRIGGER note_restore;
+
 -- Last, as in a fresh install.
 DROP EVENT TRIGGER cdc_scd_before_ddl;
 CREATE EVENT TRIGGER cdc_scd_before_ddl ON ddl_command_start WHEN tag IN (

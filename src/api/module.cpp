@@ -1,8 +1,10 @@
 // What the server calls on its own: loading the library, and triggers.
 // Triggers skip the version check, so that writes go on between installing a new library and ALTER EXTENSION.
 
+#include "capture/restoring.h"
 #include "capture/transaction.h"
 #include "capture/trigger.h"
+#include "catalog/store.h"
 #include "pg/error.h"
 #include "schema/events.h"
 
@@ -13,8 +15,10 @@ PG_MODULE_MAGIC;
 PGDLLEXPORT void _PG_init(); // NOLINT(bugprone-reserved-identifier)
 PGDLLEXPORT Datum cdc_scd_capture_change(PG_FUNCTION_ARGS);
 PGDLLEXPORT Datum cdc_scd_follow_ddl(PG_FUNCTION_ARGS);
+PGDLLEXPORT Datum cdc_scd_note_restore(PG_FUNCTION_ARGS);
 PG_FUNCTION_INFO_V1(cdc_scd_capture_change);
 PG_FUNCTION_INFO_V1(cdc_scd_follow_ddl);
+PG_FUNCTION_INFO_V1(cdc_scd_note_restore);
 
 void _PG_init() // NOLINT(bugprone-reserved-identifier)
 {
@@ -34,5 +38,15 @@ Datum cdc_scd_follow_ddl(PG_FUNCTION_ARGS)
                   "The extension installs it.");
     cdc::schema::handle_event(*reinterpret_cast<EventTriggerData *>(fcinfo->context));
     PG_RETURN_VOID();
+}
+
+Datum cdc_scd_note_restore(PG_FUNCTION_ARGS)
+{
+    if (!CALLED_AS_TRIGGER(fcinfo) || !cdc::catalog::is_catalog_table(RelationGetRelid(
+                                          reinterpret_cast<TriggerData *>(fcinfo->context)->tg_relation)))
+        cdc::fail(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED,
+                  "cdc_scd.note_restore() is a trigger function for the catalog", "The extension installs it.");
+    cdc::capture::note_restore();
+    return PointerGetDatum(nullptr);
 }
 }

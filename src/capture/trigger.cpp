@@ -1,9 +1,9 @@
 #include "capture/trigger.h"
 
 #include "capture/recorder.h"
+#include "capture/restoring.h"
 #include "capture/row_map.h"
 #include "capture/trigger_setup.h"
-#include "capture/versions.h"
 #include "catalog/store.h"
 #include "pg/error.h"
 

@@ -1,6 +1,6 @@
 #include "capture/trigger_setup.h"
 
-#include "capture/versions.h"
+#include "capture/restoring.h"
 #include "catalog/store.h"
 #include "pg/ddl.h"
 #include "pg/give_way.h"

@@ -100,7 +100,7 @@ Version durable_horizon(int32 capture_id)
     return version;
 }
 
-bool being_restored(const Capture &capture)
+bool is_counter_behind(const Capture &capture)
 {
     return version_counter().read() < capture.created_version;
 }

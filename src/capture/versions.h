@@ -40,7 +40,7 @@ Horizon wait_for_horizon(int32 capture_id, Own own);
 // The same, and safe to hand out: it is not drawn again after a crash.
 Version durable_horizon(int32 capture_id);
 
-// Whether the counter has yet to be restored, which means that so has the rest of a dump.
-bool being_restored(const Capture &capture);
+// Whether the counter has yet to be restored.
+bool is_counter_behind(const Capture &capture);
 
 } // namespace cdc::capture

@@ -1,8 +1,8 @@
 #include "schema/alterations.h"
 
 #include "capture/mirror.h"
+#include "capture/restoring.h"
 #include "capture/track.h"
-#include "capture/versions.h"
 #include "catalog/polled_columns.h"
 #include "catalog/store.h"
 #include "flow/schedule.h"

@@ -1,5 +1,6 @@
 #include "schema/events.h"
 
+#include "capture/restoring.h"
 #include "capture/transaction.h"
 #include "capture/trigger_setup.h"
 #include "catalog/store.h"
@@ -8,6 +9,7 @@
 #include "schema/drops.h"
 #include "schema/guard.h"
 #include "schema/partitions.h"
+#include "schema/reach.h"
 
 namespace cdc::schema {
 namespace {
@@ -19,14 +21,17 @@ bool is_ready()
            catalog::is_installed();
 }
 
-// A restore may not have reached the catalog yet, so this does not depend on it.
-void after_enabling_all_triggers(Node *statement)
+// The two ends of each table under pg_restore --disable-triggers. The catalog may still be empty.
+void after_switching_all_triggers(Node *statement)
 {
-    if (!IsA(statement, AlterTableStmt))
+    const AlterTableStmt *alter = IsA(statement, AlterTableStmt) ? castNode(AlterTableStmt, statement) : nullptr;
+    if (alter == nullptr || alter->cmds == NIL)
         return;
-    const AlterTableStmt *alter = castNode(AlterTableStmt, statement);
-    if (alter->cmds != NIL && linitial_node(AlterTableCmd, alter->cmds)->subtype == AT_EnableTrigAll)
-        capture::mend_restored_triggers(RangeVarGetRelid(alter->relation, NoLock, true));
+    const AlterTableType step = linitial_node(AlterTableCmd, alter->cmds)->subtype;
+    if (step == AT_DisableTrigAll && catalog::is_catalog_table(relation_named(alter->relation)))
+        capture::note_restore();
+    if (step == AT_EnableTrigAll)
+        capture::mend_restored_triggers(relation_named(alter->relation));
 }
 
 bool may_drop_the_extension(Node *statement)
@@ -65,7 +70,7 @@ void handle_event(const EventTriggerData &event)
         if (!is_ready())
             return;
         if (same_text(event.event, "ddl_command_end"))
-            after_enabling_all_triggers(event.parsetree);
+            after_switching_all_triggers(event.parsetree);
         if (same_text(event.event, "ddl_command_start"))
             guard_statement(event.parsetree);
         if (catalog::is_empty(Capture::table) && catalog::is_empty(FlowOptions::table))

@@ -1,7 +1,9 @@
 """Dumps, restores and copies of a database with changes pending, and what is left without the extension."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import shop
-from harness import Cluster, ClusterTest
+from harness import Cluster, ClusterTest, wait_until
 
 
 class ShopTest(ClusterTest):
@@ -62,15 +64,56 @@ class Restore(ShopTest):
         self.restore("--jobs=4")
         self.assert_whole(self.db)
 
+    def data_list(self, arrange):
+        entries = self.db.run("pg_restore", "--list", "--section=data", self.archive).stdout.splitlines()
+        order = self.cluster.directory / "order.list"
+        order.write_text("\n".join(arrange(entries)) + "\n")
+        return order
+
+    def catalog_first(self):
+        return self.data_list(lambda entries: sorted(entries, key=lambda entry: " cdc_scd " not in entry))
+
     def test_data_in_reverse_order(self):
         """What a parallel restore may do by chance."""
-        entries = self.db.run("pg_restore", "--list", "--section=data", self.archive).stdout.splitlines()
-        order = self.cluster.directory / "reversed.list"
-        order.write_text("\n".join(reversed(entries)) + "\n")
         self.restore("--section=pre-data")
-        self.restore("--use-list", order)
+        self.restore("--use-list", self.data_list(reversed))
         self.restore("--section=post-data")
         self.assert_whole(self.db)
+
+    def test_data_after_the_whole_catalog(self):
+        for options in ([], ["--disable-triggers"], ["--jobs=3"]):
+            with self.subTest(options):
+                self.setUp()
+                self.restore("--schema-only")
+                self.db.run("pg_restore", "--exit-on-error", "--data-only", "--use-list", self.catalog_first(),
+                            *options, "--dbname", self.db.name, self.archive)
+                self.assert_whole(self.db)
+
+    def test_workers_of_another_name_with_a_copy_that_ends_last(self):
+        self.restore("--schema-only")
+        with self.db.session() as gate, ThreadPoolExecutor() as pool:
+            gate.sql("BEGIN; LOCK customers")
+            restore = pool.submit(self.db.run, "pg_restore", "--exit-on-error", "--data-only", "--jobs=2", "--dbname",
+                                  f"dbname={self.db.name} application_name=nightly", self.archive)
+            wait_until(lambda: self.db.value("SELECT last_value > 1 FROM cdc_scd.version_counter") == "t", "setval")
+            gate.sql("COMMIT")
+            restore.result()
+        self.assert_whole(self.db)
+
+    def test_rows_that_a_dump_adds_to_a_live_database_are_captured(self):
+        self.restore()
+        count = "SELECT count(*) FROM prices_changes"
+        before = int(self.db.value(count))
+        self.restore("--data-only", "--table=prices")
+        self.assertEqual(int(self.db.value(count)), before + 4)
+
+    def test_a_script_that_goes_on_after_the_dump_is_captured(self):
+        script = self.original.run("pg_dump").stdout + "INSERT INTO public.prices VALUES (77, 1, 1, 'U');"
+        for program in ("psql", "deploy"):
+            self.setUp()
+            self.db.run("psql", "-X", "--set=ON_ERROR_STOP=on", f"dbname={self.db.name} application_name={program}",
+                        input=script)
+            self.assertEqual(self.db.value("SELECT count(*) FROM prices_changes WHERE item = 77"), "1")
 
     def test_clean_over_a_database_that_has_moved_on(self):
         self.restore()

@@ -1,0 +1,45 @@
+#include "capture/restoring.h"
+
+#include "capture/versions.h"
+#include "catalog/locks.h"
+#include "pg/session.h"
+
+namespace cdc::capture {
+namespace {
+
+LOCKTAG program_tag()
+{
+    const auto *name = reinterpret_cast<const unsigned char *>(application_name);
+    return catalog::lock_tag(catalog::Lock::Restore, hash_bytes(name, static_cast<int>(strlen(application_name))));
+}
+
+bool is_restore_worker()
+{
+    if (!pg::has_dump_settings())
+        return false;
+    // Any other program that has restored the catalog may go on to make real changes in that session.
+    const LOCKTAG tag = program_tag();
+    if (same_text(application_name, "pg_restore") && pg::holds_lock(tag, ShareLock))
+        return true;
+    // This mode conflicts with the holders, and not with others who look.
+    if (LockAcquire(&tag, RowExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+        return true;
+    LockRelease(&tag, RowExclusiveLock, false);
+    return false;
+}
+
+} // namespace
+
+void note_restore()
+{
+    const LOCKTAG tag = program_tag();
+    if (pg::has_dump_settings() && !same_text(application_name, "psql"))
+        LockAcquire(&tag, ShareLock, true, false);
+}
+
+bool being_restored(const Capture &capture)
+{
+    return is_counter_behind(capture) || is_restore_worker();
+}
+
+} // namespace cdc::capture

@@ -37,7 +37,8 @@ CREATE TABLE cdc_scd.capture (
     complete_since timestamptz,      -- the time of that version
     exact_from bigint NOT NULL,      -- no column got new values from a migration after this version
     gap_version bigint,              -- flows stop until they are repaired past this
-    gap_reason text
+    gap_reason text,
+    key_dropped_version bigint NOT NULL DEFAULT 0  -- when the source last ceased to be unique on a flow's keys
 );
 CREATE INDEX capture_by_source ON cdc_scd.capture (source);
 CREATE INDEX capture_by_change_table ON cdc_scd.capture (change_table);
@@ -141,7 +142,8 @@ CREATE TABLE cdc_scd.flow_progress (
     last_surrogate bigint NOT NULL,
     repaired_version bigint NOT NULL,
     last_success timestamptz,
-    last_error text
+    last_error text,
+    key_checked_version bigint NOT NULL DEFAULT 0  -- the capture's key_dropped_version that it has dealt with
 );
 
 CREATE TABLE cdc_scd.batch (

@@ -18,6 +18,7 @@ public:
     bool remove(TupleTableSlot *row);
     void clear();
 
+    int count() const { return rows_.size(); }
     bool empty() const { return rows_.empty(); }
     // Valid until the next call.
     TupleTableSlot *last();

@@ -73,12 +73,13 @@ struct Capture : Record {
     Version exact_from = 0;
     std::optional<Version> gap_version;
     const char *gap_reason = nullptr;
+    Version key_dropped_version = 0;
 
     template <typename Visit>
     void fields(Visit visit)
     {
         visit(id, source, change_table, all_columns, capture_deletes, retention, implicit, created_version,
-              complete_from, complete_since, exact_from, gap_version, gap_reason);
+              complete_from, complete_since, exact_from, gap_version, gap_reason, key_dropped_version);
     }
 };
 
@@ -220,12 +221,13 @@ struct Progress : Record {
     Version repaired_version = 0;
     std::optional<TimestampTz> last_success;
     const char *last_error = nullptr;
+    Version key_checked_version = 0;
 
     template <typename Visit>
     void fields(Visit visit)
     {
         visit(flow_id, loaded, version, watermark, clock, checkpoint, newest, pruned_before, has_truncates,
-              last_surrogate, repaired_version, last_success, last_error);
+              last_surrogate, repaired_version, last_success, last_error, key_checked_version);
     }
 };
 

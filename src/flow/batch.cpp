@@ -6,6 +6,7 @@
 #include "catalog/store.h"
 #include "pg/error.h"
 #include "pg/session.h"
+#include "source/drift.h"
 #include "source/feed.h"
 #include "source/snapshot.h"
 #include "source/stream.h"
@@ -21,7 +22,9 @@ namespace {
 // What a batch of a captured source may read.
 struct Reach {
     capture::Horizon horizon{};
-    // Only for a first load.
+    // Whether the source may have repeated a key since the checkpoint.
+    bool keys_repeat = false;
+    // Only then, and for a first load.
     Vec<Oid> leaves;
 };
 
@@ -61,12 +64,27 @@ bool has_pending_changes(const Flow &flow)
     return !flow.progress.loaded || has_change_after(flow, flow.progress.version.value_or(0));
 }
 
-Reach reach_of(const Flow &flow)
+// After the horizon: dropping a key does not wait for a batch.
+Version last_key_drop(const Flow &flow)
+{
+    const bool needs_key = flow.options.source_kind == SourceKind::Table && !flow.is_stream();
+    return needs_key ? catalog::get<Capture>(flow.captured().id).key_dropped_version : 0;
+}
+
+Reach reach_of(Flow &flow)
 {
     capture::require_readable(flow.captured());
-    Reach reach{capture::wait_for_horizon(flow.captured().id, capture::Own::Final), {}};
-    if (!flow.progress.loaded)
+    Reach reach{capture::wait_for_horizon(flow.captured().id, capture::Own::Final), false, {}};
+    const bool key_was_dropped = last_key_drop(flow) > flow.progress.key_checked_version;
+    if (!flow.progress.loaded || key_was_dropped)
         reach.leaves = capture::lock_leaves(flow.captured());
+    if (key_was_dropped) {
+        // The key is back, and now locked in place. The batch must end after that.
+        source::require_unique_keys(flow);
+        flow.progress.key_checked_version = last_key_drop(flow);
+        reach.horizon = capture::wait_for_horizon(flow.captured().id, capture::Own::Final);
+        reach.keys_repeat = flow.progress.loaded;
+    }
 
     const Version reached = std::max(reach.horizon.version, flow.progress.version.value_or(0));
     if (reach.horizon.held_back && has_change_after(flow, reached))
@@ -141,7 +159,7 @@ void fold_into_dimension(Flow &flow, const Offer &offer, const Reach &reach, con
     switch (flow.options.source_kind) {
     case SourceKind::Table:
         if (flow.progress.loaded || lost_first_load(flow))
-            source::read_table(reading, reach.horizon.version);
+            source::read_table(reading, reach.horizon.version, reach.keys_repeat, reach.leaves);
         else
             source::load_table(reading, reach.horizon, reach.leaves);
         break;
@@ -166,6 +184,9 @@ void fold_into_dimension(Flow &flow, const Offer &offer, const Reach &reach, con
 void fold_in_passes(Flow &flow, const Offer &offer, Reach reach, BatchRequest request, Batch &batch)
 {
     const Version horizon = reach.horizon.version;
+    // Only the horizon is known to have unique keys.
+    if (reach.keys_repeat)
+        request.batch_size.reset();
     const std::optional<int64> batch_size = request.batch_size;
     do {
         if (flow.progress.loaded)
@@ -175,6 +196,10 @@ void fold_in_passes(Flow &flow, const Offer &offer, Reach reach, BatchRequest re
         with_flow_snapshot(
             flow, [&](Snapshot snapshot) { fold_into_dimension(flow, offer, reach, request, snapshot, batch); });
     } while (reach.horizon.version < horizon && !batch.result.more);
+
+    // The changes cannot always tell which of a key's rows is left, as when deletes are not captured.
+    if (reach.keys_repeat && pg::exists(flow.source()))
+        batch.pass(Layout(flow, offer), [&](source::Reading &reading) { source::mend_drift(reading, reach.leaves); });
 }
 
 // The flow's lock keeps two batches apart, but only a fresh snapshot shows the other one's work.
@@ -285,6 +310,15 @@ int64 Batch::id()
         target::check_constraints_at_once(flow_.target());
     }
     return *result.batch_id;
+}
+
+void Batch::pass(const Layout &layout, Callback<void(source::Reading &)> read)
+{
+    with_flow_snapshot(flow_, [&](Snapshot snapshot) {
+        source::Reading reading(flow_, layout, snapshot, false, std::nullopt);
+        read(reading);
+        write(reading);
+    });
 }
 
 void Batch::write(source::Reading &reading)

@@ -37,6 +37,8 @@ public:
     int64 reserve_id();
     // The first call makes this a batch that will be audited.
     int64 id();
+    // Reads under a new snapshot, and writes what was folded.
+    void pass(const Layout &layout, Callback<void(source::Reading &)> read);
     // Writes what the reader has folded, unless there were no events.
     void write(source::Reading &reading);
     // Stores the checkpoint and the audit row.

@@ -123,26 +123,29 @@ void mend(Flow &flow, Batch &batch)
     const Offer offer = offer_to(flow);
     Layout layout(flow, offer);
     target::ensure_index(layout);
-    const auto pass = [&](Callback<void(source::Reading &)> read) {
-        with_flow_snapshot(flow, [&](Snapshot snapshot) {
-            source::Reading reading(flow, layout, snapshot, false, std::nullopt);
-            read(reading);
-            batch.write(reading);
-        });
-    };
 
     const Vec<Oid> leaves = leaves_to_read(flow);
-    pass([&](source::Reading &reading) {
+    batch.pass(layout, [&](source::Reading &reading) {
         target::find_damage(
             layout, reading.snapshot, [&](const target::Damage &) { reading.events++; }, &reading.dimension.writer());
     });
     if (flow.options.source_kind == SourceKind::Feed && flow.progress.loaded) {
-        pass([&](source::Reading &reading) { source::reread_feed(reading, leaves); });
+        batch.pass(layout, [&](source::Reading &reading) { source::reread_feed(reading, leaves); });
     } else if (can_drift(flow)) {
         layout.rules.retime = !layout.sequence.empty();
-        pass([&](source::Reading &reading) { source::mend_drift(reading, leaves); });
+        batch.pass(layout, [&](source::Reading &reading) { source::mend_drift(reading, leaves); });
     }
     batch.finish();
+}
+
+BatchResult sum(BatchResult first, const BatchResult &second)
+{
+    if (second.batch_id)
+        first.batch_id = second.batch_id;
+    for (int64 Counts::*count :
+         {&Counts::events, &Counts::inserted, &Counts::updated, &Counts::deleted, &Counts::rejected})
+        first.counts.*count += second.counts.*count;
+    return first;
 }
 
 } // namespace
@@ -192,25 +195,21 @@ BatchResult repair(Oid target)
     const bool is_snapshot = flow.options.source_kind == SourceKind::Snapshot;
     if (is_snapshot)
         as_flow(flow, [&] { target::catch_up(flow); });
-    else
-        apply_batch(flow, {});
+    const BatchResult pending = is_snapshot ? BatchResult{} : apply_batch(flow, {});
     Batch batch(flow);
     as_flow(flow, [&] { mend(flow, batch); });
     if (!is_snapshot)
-        return batch.result;
+        return sum(pending, batch.result);
 
     // A repair that finds nothing must not use up the time until now, which dated snapshots may still need.
     const Progress earlier = flow.progress;
-    BatchResult total = apply_batch(flow, {});
-    if (!total.batch_id) {
+    const BatchResult compared = apply_batch(flow, {});
+    if (!compared.batch_id) {
         flow.progress.clock = earlier.clock;
         flow.progress.checkpoint = earlier.checkpoint;
         catalog::save(flow.progress);
     }
-    total.batch_id = total.batch_id ? total.batch_id : batch.result.batch_id;
-    for (int64 Counts::*count : {&Counts::events, &Counts::inserted, &Counts::updated, &Counts::deleted})
-        total.counts.*count += batch.result.counts.*count;
-    return total;
+    return sum(batch.result, compared);
 }
 
 } // namespace cdc::flow

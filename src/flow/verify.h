@@ -13,7 +13,7 @@ struct Problem {
 };
 
 void verify(Oid target, Callback<void(const Problem &)> report);
-// Returns the batch that mended the target, which has no id if there was nothing to mend.
+// Returns the counts of all that it did, pending changes included, and the id of its last batch.
 BatchResult repair(Oid target);
 
 } // namespace cdc::flow

@@ -1,5 +1,6 @@
 #include "schema/drops.h"
 
+#include "capture/keys.h"
 #include "capture/mirror.h"
 #include "capture/track.h"
 #include "capture/trigger_setup.h"
@@ -16,7 +17,7 @@ namespace cdc::schema {
 namespace {
 
 struct Dropped {
-    enum Kind { Relation, Column, Trigger } kind;
+    enum Kind { Relation, Column, Trigger, Index } kind;
     // For a trigger, its table, or InvalidOid if that has gone too.
     Oid relation;
     // A column's own name; otherwise the qualified one.
@@ -31,8 +32,9 @@ Vec<Dropped> dropped_objects()
     Vec<Dropped> objects;
     pg::Sql sql;
     sql << "SELECT objid, original, object_type = 'trigger', object_identity, address_names[1], address_names[2], "
-           "address_names[3] FROM pg_event_trigger_dropped_objects() WHERE NOT is_temporary AND object_type IN "
-           "('table', 'view', 'materialized view', 'foreign table', 'table column', 'trigger')";
+           "address_names[3], object_type = 'index' FROM pg_event_trigger_dropped_objects() WHERE NOT is_temporary AND "
+           "object_type IN "
+           "('table', 'view', 'materialized view', 'foreign table', 'table column', 'trigger', 'index')";
     pg::as_owner(GetUserId(), nullptr, [&] {
         pg::query(sql, {}, [&](TupleTableSlot *row) {
             const auto field = [&](int column) {
@@ -40,7 +42,9 @@ Vec<Dropped> dropped_objects()
             };
             const Oid oid = DatumGetObjectId(row->tts_values[0]);
             const bool original = DatumGetBool(row->tts_values[1]);
-            if (row->tts_isnull[6])
+            if (DatumGetBool(row->tts_values[7]))
+                objects.push({Dropped::Index, oid, field(3), original});
+            else if (row->tts_isnull[6])
                 objects.push({Dropped::Relation, oid, field(3), original});
             else if (!DatumGetBool(row->tts_values[2]))
                 objects.push({Dropped::Column, oid, field(6), original});
@@ -150,9 +154,11 @@ void after_drops()
     for_each_relation(after_drop_of_helper);
     for_each_relation(after_drop_of_leaf);
     for (const Dropped &dropped : objects) {
-        if (dropped.kind != Dropped::Relation)
+        if (dropped.kind == Dropped::Column || dropped.kind == Dropped::Trigger)
             after_drop_of_part(dropped);
     }
+    if (objects.find([](const Dropped &dropped) { return dropped.kind == Dropped::Index; }))
+        capture::note_dropped_keys();
 }
 
 } // namespace cdc::schema

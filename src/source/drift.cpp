@@ -129,8 +129,9 @@ void find_drift(Reading &reading, const Vec<Oid> &leaves, Differences::Report re
 void mend_drift(Reading &reading, const Vec<Oid> &leaves)
 {
     const Layout &layout = reading.layout;
+    Progress advanced = reading.progress;
     const TimestampTz now =
-        layout.flow.capture ? advance_clock(reading.progress, GetCurrentTimestamp()) : GetCurrentTimestamp();
+        layout.flow.capture ? advance_clock(advanced, GetCurrentTimestamp()) : GetCurrentTimestamp();
     const Datum time = TimestampTzGetDatum(now);
     const bool not_null = false;
 
@@ -142,6 +143,9 @@ void mend_drift(Reading &reading, const Vec<Oid> &leaves)
         sorter.add(event, reading.events++);
     });
     sorter.fold_all(sorter);
+    // Without mends, changes that are on their way keep their own commit times.
+    if (reading.events > 0)
+        reading.progress.clock = advanced.clock;
 }
 
 } // namespace cdc::source

@@ -33,10 +33,14 @@ Vec<int> all_positions(int count)
 
 // Sorts one row for each change, and gives back one event for each key and transaction. A preimage is sorted only as
 // its place in the change table: it is read again in the rare case that a transaction changed its key twice.
+//
+// If keys may have been repeated, removing a row need not end its key. So each key's rows are then followed through the
+// whole batch, from their number at its start. While it has several, it keeps its state.
 class TransactionEvents final : public scd::KeyEvents {
 public:
-    explicit TransactionEvents(Reading &reading)
-        : reading_(reading), layout_(reading.layout), sieve_(reading, captured_input(layout_)),
+    TransactionEvents(Reading &reading, bool keys_repeat)
+        : reading_(reading), layout_(reading.layout), keys_repeat_(keys_repeat),
+          sieve_(reading, captured_input(layout_)),
           sorter_(reading, EventSorter::Order::Arrival,
                   {pg::plain_type(TIMESTAMPTZOID), pg::plain_type(TIDOID), pg::plain_type(TIDOID)}),
           time_column_(sorter_.extra_start()), removed_column_(time_column_ + 1), bad_column_(time_column_ + 2),
@@ -47,6 +51,8 @@ public:
     {
     }
 
+    // Only if keys repeat, and before any change.
+    void add_original(TupleTableSlot *row);
     void add(Change change);
     void fold();
     const scd::Event *next() override;
@@ -59,6 +65,7 @@ private:
 
     Reading &reading_;
     const Layout &layout_;
+    bool keys_repeat_;
     Sieve sieve_;
     EventSorter sorter_;
     int time_column_;
@@ -66,6 +73,8 @@ private:
     int bad_column_;
     TupleTableSlot *scratch_;
     capture::Survivors survivors_;
+    // The rows that the key had at the start of the batch, and still has. Only counted if keys repeat.
+    int64 originals_ = 0;
 
     Version version_ = 0;
     TimestampTz time_ = 0;
@@ -90,6 +99,13 @@ void TransactionEvents::put(const scd::Event &event, const ItemPointerData *remo
 void TransactionEvents::put_removal(scd::Row key, const ItemPointerData &place)
 {
     put({Operation::Vanish, key, {}, std::nullopt}, &place, nullptr);
+}
+
+void TransactionEvents::add_original(TupleTableSlot *row)
+{
+    sieve_.extract(row, 0);
+    if (sieve_.has_key())
+        put({Operation::Touch, sieve_.event().values, {}, std::nullopt}, nullptr, nullptr);
 }
 
 void TransactionEvents::add(Change change)
@@ -133,11 +149,12 @@ TupleTableSlot *TransactionEvents::fetch(Datum place)
     return fetched_;
 }
 
-// Leaves the key's rows in survivors_. Returns whether the row that the key had before the transaction is gone.
+// Leaves the key's rows in survivors_. Returns whether a row that the key had before the transaction may be gone.
 bool TransactionEvents::take_transaction(TimestampTz time)
 {
-    bool original_removed = false;
-    survivors_.clear();
+    bool removed = false;
+    if (!keys_repeat_)
+        survivors_.clear();
     for (TupleTableSlot *row;
          (row = sorter_.peek()) != nullptr && DatumGetTimestampTz(row->tts_values[time_column_]) == time;
          sorter_.pop()) {
@@ -147,22 +164,26 @@ bool TransactionEvents::take_transaction(TimestampTz time)
                 std::copy_n(sieve_.event().values.values, layout_.width(), scratch_->tts_values);
                 std::copy_n(sieve_.event().values.nulls, layout_.width(), scratch_->tts_isnull);
             }
-            original_removed |= !survivors_.remove(scratch_);
+            const bool was_original = !survivors_.remove(scratch_);
+            originals_ -= was_original && originals_ > 0 ? 1 : 0;
+            removed = removed || was_original || keys_repeat_;
         }
         if (sorter_.event_of(row).operation != Operation::Vanish)
             survivors_.add(row);
     }
-    return original_removed;
+    return removed;
 }
 
 const scd::Event *TransactionEvents::next()
 {
     while (TupleTableSlot *first = sorter_.peek()) {
         const Datum time = first->tts_values[time_column_];
-        const bool original_removed = take_transaction(DatumGetTimestampTz(time));
+        const bool removed = take_transaction(DatumGetTimestampTz(time));
+        if (keys_repeat_ && (originals_ > 0 || survivors_.count() > 1))
+            continue;
 
         if (survivors_.empty()) {
-            if (!original_removed)
+            if (!removed)
                 continue;
             pg::begin_row(scratch_);
             pg::set_value(scratch_, layout_.width(), time, !layout_.sequence.empty());
@@ -171,6 +192,9 @@ const scd::Event *TransactionEvents::next()
                       row_of(scratch_->tts_values, scratch_->tts_isnull, layout_.width()),
                       {}};
         } else if (TupleTableSlot *last = survivors_.last(); last->tts_isnull[bad_column_]) {
+            // It may be from an earlier transaction.
+            if (layout_.sequence.empty())
+                pg::set_value(last, layout_.width(), time);
             event_ = sorter_.event_of(last);
         } else {
             with_scratch_memory([&] {
@@ -187,7 +211,14 @@ const scd::Event *TransactionEvents::next()
 
 void TransactionEvents::fold()
 {
-    sorter_.fold_all(*this);
+    sorter_.for_each_key([&] {
+        survivors_.clear();
+        for (originals_ = 0;
+             sorter_.peek() != nullptr && sorter_.event_of(sorter_.peek()).operation == Operation::Touch; sorter_.pop())
+            originals_++;
+        if (sorter_.peek() != nullptr)
+            reading_.dimension.fold(sorter_.key(), *this);
+    });
     ExecDropSingleTupleTableSlot(fetched_);
     table_close(change_table_, NoLock);
 }
@@ -234,6 +265,7 @@ std::optional<Datum> as_observed(const Layout &layout, TimestampTz time)
 void load_table(Reading &reading, const capture::Horizon &horizon, const Vec<Oid> &leaves)
 {
     const Layout &layout = reading.layout;
+    require_unique_keys(layout.flow);
     const Datum time = first_load_time(layout, advance_clock(reading.progress, horizon.time));
     set_version(reading.progress, horizon.version);
 
@@ -251,10 +283,13 @@ void load_table(Reading &reading, const capture::Horizon &horizon, const Vec<Oid
                             });
 }
 
-void read_table(Reading &reading, Version horizon)
+void read_table(Reading &reading, Version horizon, bool keys_repeat, const Vec<Oid> &leaves)
 {
     require_unique_keys(reading.layout.flow);
-    TransactionEvents events(reading);
+    TransactionEvents events(reading, keys_repeat);
+    if (keys_repeat)
+        capture::scan_source_at(reading.layout.flow.captured(), leaves, reading.progress.version.value_or(0),
+                                reading.snapshot, [&](TupleTableSlot *row, int64) { events.add_original(row); });
     reading.more = scan_batch(reading.layout.flow, reading.progress, horizon, reading.batch_size, reading.snapshot,
                               [&](Change change) { events.add(change); });
     events.fold();

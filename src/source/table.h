@@ -7,7 +7,8 @@
 namespace cdc::source {
 
 void load_table(Reading &reading, const capture::Horizon &horizon, const Vec<Oid> &leaves);
-void read_table(Reading &reading, Version horizon);
+// If the source may have repeated keys since the checkpoint, this needs its leaves.
+void read_table(Reading &reading, Version horizon, bool keys_repeat, const Vec<Oid> &leaves);
 
 // Without that, a key's final state is not defined.
 void require_unique_keys(const Flow &flow);

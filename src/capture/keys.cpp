@@ -1,0 +1,48 @@
+#include "capture/keys.h"
+
+#include "capture/track.h"
+#include "capture/versions.h"
+#include "catalog/store.h"
+
+namespace cdc::capture {
+namespace {
+
+// A dropped index no longer tells its table, but the statement still has that locked.
+bool is_locked_for_ddl(Oid table)
+{
+    const LOCKTAG tag = pg::lock_tag_of(table);
+    return pg::holds_lock(tag, AccessExclusiveLock) || pg::holds_lock(tag, ShareUpdateExclusiveLock);
+}
+
+bool has_lost_key(const Capture &capture, const FlowOptions &flow)
+{
+    if (flow.source_kind != SourceKind::Table || !flow.scd_type)
+        return false;
+    const Vec<FlowColumn> columns = catalog::select<FlowColumn>("pkey", flow.id);
+    // The flow's own names lag behind a rename.
+    Vec<const char *> keys;
+    for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
+        if (columns.find([&](const FlowColumn &own) { return own.number == column.number && own.key_position; }))
+            keys.push(column.source_name);
+    }
+    return !pg::is_unique_on(capture.source, keys);
+}
+
+} // namespace
+
+void note_dropped_keys()
+{
+    for (const Capture &found : catalog::select_all<Capture>()) {
+        if (!is_locked_for_ddl(found.source) || !pg::exists(found.source) ||
+            !catalog::select<FlowOptions>("by_capture", found.id).find([&](const FlowOptions &flow) {
+                return has_lost_key(found, flow);
+            }))
+            continue;
+        if (std::optional<Capture> capture = lock_capture(found.source)) {
+            capture->key_dropped_version = draw_marker();
+            catalog::save(*capture);
+        }
+    }
+}
+
+} // namespace cdc::capture

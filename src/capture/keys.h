@@ -1,0 +1,11 @@
+// A table flow needs its source to be unique on its keys. Loads often drop the key for a while.
+#pragma once
+
+#include "catalog/records.h"
+
+namespace cdc::capture {
+
+// After a statement has dropped an index: marks the captures whose sources may now repeat a flow's keys.
+void note_dropped_keys();
+
+} // namespace cdc::capture

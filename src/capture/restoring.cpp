@@ -2,6 +2,7 @@
 
 #include "capture/versions.h"
 #include "catalog/locks.h"
+#include "catalog/store.h"
 #include "pg/session.h"
 
 namespace cdc::capture {
@@ -13,13 +14,19 @@ LOCKTAG program_tag()
     return catalog::lock_tag(catalog::Lock::Restore, hash_bytes(name, static_cast<int>(strlen(application_name))));
 }
 
+bool has_set_counter()
+{
+    const Oid counter = catalog::relation_oid("version_counter");
+    return pg::attempt([&] { DirectFunctionCall1(currval_oid, ObjectIdGetDatum(counter)); }) == nullptr;
+}
+
 bool is_restore_worker()
 {
     if (!pg::has_dump_settings())
         return false;
-    // Any other program that has restored the catalog may go on to make real changes in that session.
+    // A session that has restored both the catalog and the counter may have run a script, and go on to real changes.
     const LOCKTAG tag = program_tag();
-    if (same_text(application_name, "pg_restore") && pg::holds_lock(tag, ShareLock))
+    if (pg::holds_lock(tag, ShareLock) && (same_text(application_name, "pg_restore") || !has_set_counter()))
         return true;
     // This mode conflicts with the holders, and not with others who look.
     if (LockAcquire(&tag, RowExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)

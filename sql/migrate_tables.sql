@@ -18,6 +18,7 @@ INSERT INTO src VALUES (2, 2);
 ALTER TABLE src RENAME TO moved;
 ALTER TABLE moved SET SCHEMA migrate_tables_far;
 CREATE TABLE src AS SELECT 9 AS id, 9 AS seq;
+\set VERBOSITY terse
 INSERT INTO migrate_tables_far.moved VALUES (3, 3);
 SELECT f.*, inserted FROM our_flows f, cdc_scd.apply(target);
 SELECT DISTINCT description FROM cdc_scd.schema_changes WHERE source = 'migrate_tables_far.moved'::regclass ORDER BY 1;
@@ -40,6 +41,7 @@ COMMIT;
 SELECT f.*, inserted, deleted FROM our_flows f, cdc_scd.apply(target) WHERE change_table IS NOT NULL;
 SELECT count(*) FROM migrate_tables_near.history WHERE is_current;
 SELECT * FROM cdc_scd.verify('migrate_tables_near.history');
+\set VERBOSITY default
 SELECT cdc_scd.apply('by_snapshot');
 SELECT cdc_scd.apply('by_watermark');
 SELECT count(*) FROM by_snapshot;

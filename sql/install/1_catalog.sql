@@ -143,7 +143,8 @@ CREATE TABLE cdc_scd.flow_progress (
     repaired_version bigint NOT NULL,
     last_success timestamptz,
     last_error text,
-    key_checked_version bigint NOT NULL DEFAULT 0  -- the capture's key_dropped_version that it has dealt with
+    key_checked_version bigint NOT NULL DEFAULT 0, -- the capture's key_dropped_version that it has dealt with
+    last_hint text                   -- of last_error
 );
 
 CREATE TABLE cdc_scd.batch (
@@ -177,6 +178,23 @@ CREATE TABLE cdc_scd.schema_change (
     step integer,
     changed_at timestamptz NOT NULL,
     description text NOT NULL,
+    PRIMARY KEY (seen_by, step)
+);
+
+-- For a flow that was dropped while its target lacked the changes in this range. They keep the change table from going.
+CREATE TABLE cdc_scd.capture_unapplied (
+    capture_id integer,
+    after_version bigint NOT NULL,
+    through_version bigint,
+    PRIMARY KEY (capture_id, through_version)
+);
+
+-- The names that a source has had, oldest first.
+CREATE TABLE cdc_scd.source_name (
+    seen_by integer,                 -- a capture or a flow
+    step integer,
+    schema_name text NOT NULL,
+    relation_name text NOT NULL,
     PRIMARY KEY (seen_by, step)
 );
 

@@ -7,9 +7,10 @@ RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_track';
 COMMENT ON FUNCTION cdc_scd.track IS
     'Captures a table''s changes in a change table, which it returns. Calling it again restores the triggers and sets the options.';
 
-CREATE FUNCTION cdc_scd.untrack(source regclass, drop_changes boolean DEFAULT false)
+CREATE FUNCTION cdc_scd.untrack(source regclass, drop_changes boolean DEFAULT false, force boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_untrack';
-COMMENT ON FUNCTION cdc_scd.untrack IS 'Removes a table''s triggers. Refused while a flow reads its changes.';
+COMMENT ON FUNCTION cdc_scd.untrack IS
+    'Removes a table''s triggers. Refused while a flow reads its changes, unless force is true.';
 
 CREATE FUNCTION cdc_scd.current_version(source regclass)
 RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_current_version';
@@ -75,7 +76,7 @@ COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, double precision, text, text, t
 CREATE FUNCTION cdc_scd.drop_flow(target regclass, drop_target boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_drop_flow';
 COMMENT ON FUNCTION cdc_scd.drop_flow IS
-    'Forgets a flow, with its job, audit and rejects. A capture that only flows caused goes with the last of them.';
+    'Forgets a flow, with its job, audit and rejects. If flows began tracking the source, the last of them ends it. Changes that a kept target lacks stay in a table.';
 
 CREATE TYPE cdc_scd.batch_result AS (
     batch_id bigint, events bigint, inserted bigint, updated bigint, deleted bigint, rejected bigint, more boolean);
@@ -124,6 +125,12 @@ COMMENT ON FUNCTION cdc_scd.unschedule IS 'Removes a flow''s pg_cron job, and re
 CREATE FUNCTION cdc_scd.flow_target(flow_id integer)
 RETURNS regclass LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_flow_target';
 COMMENT ON FUNCTION cdc_scd.flow_target IS 'The target of the flow with this id. Jobs use it, so as to survive a rename.';
+
+CREATE FUNCTION cdc_scd.health(relation regclass DEFAULT NULL, max_lag interval DEFAULT '1 hour')
+RETURNS TABLE (relation regclass, problem text, detail text, hint text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_health';
+COMMENT ON FUNCTION cdc_scd.health IS
+    'A row for each trouble of your flows and tracked tables, and none if all is well. Members of pg_monitor see those of every role.';
 
 CREATE FUNCTION cdc_scd.verify(target regclass) RETURNS TABLE (problem text, key jsonb, detail text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_verify';

@@ -108,7 +108,8 @@ CREATE FUNCTION cdc_scd.lineage() RETURNS text LANGUAGE sql STABLE SET search_pa
 WITH flow AS MATERIALIZED (
     SELECT target, coalesce(change_table, source) AS input, source,
            concat_ws('<br>', coalesce('type ' || scd_type || ' from ' || source_kind, 'stream'),
-                     last_events || ' events: ' || last_inserted || ' inserted, ' || last_updated || ' updated, '
+                     last_events || CASE last_events WHEN 1 THEN ' event: ' ELSE ' events: ' END
+                     || last_inserted || ' inserted, ' || last_updated || ' updated, '
                      || last_deleted || ' deleted, ' || last_rejected || ' rejected',
                      CASE WHEN last_error IS NOT NULL THEN 'FAILED' END) AS label
     FROM cdc_scd.flows
@@ -125,7 +126,8 @@ WITH flow AS MATERIALIZED (
     -- Any punctuation could end a label or start markup, so it is written as an entity.
     SELECT 1 AS part, length(id) AS width,
            format(CASE WHEN is_changes THEN '%s[("%s")]' ELSE '%s["%s"]' END, id,
-                  (SELECT string_agg(CASE WHEN letter ~ '[A-Za-z0-9_. ]' OR ascii(letter) > 127 THEN letter
+                  (SELECT string_agg(CASE WHEN octet_length(letter) > 1 THEN letter
+                                          WHEN letter ~ '[A-Za-z0-9_. ]' OR ascii(letter) > 127 THEN letter
                                           ELSE '#' || ascii(letter) || ';' END, '' ORDER BY place)
                    FROM unnest(string_to_array(relation::text, NULL)) WITH ORDINALITY AS spelling (letter, place))) AS text
     FROM node

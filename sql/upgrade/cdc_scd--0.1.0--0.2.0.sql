@@ -10,11 +10,90 @@ CREATE TRIGGER note_restore BEFORE INSERT ON cdc_scd.capture EXECUTE FUNCTION cd
 ALTER TABLE cdc_scd.capture ENABLE ALWAYS TRIGGER note_restore;
 
 ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0;
-ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint NOT NULL DEFAULT 0;
+ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint NOT NULL DEFAULT 0, ADD last_hint text;
 -- A key may be away for a load right now.
 UPDATE cdc_scd.capture SET key_dropped_version = created_version
 WHERE source IS NOT NULL
   AND NOT EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = source::oid AND indisunique AND indisvalid);
+
+CREATE TABLE cdc_scd.capture_unapplied (
+    capture_id integer,
+    after_version bigint NOT NULL,
+    through_version bigint,
+    PRIMARY KEY (capture_id, through_version)
+);
+
+CREATE TABLE cdc_scd.source_name (
+    seen_by integer,
+    step integer,
+    schema_name text NOT NULL,
+    relation_name text NOT NULL,
+    PRIMARY KEY (seen_by, step)
+);
+
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', ''),
+       pg_catalog.pg_extension_config_dump('cdc_scd.source_name', '');
+
+-- SQL cannot add an argument to a function, and dropping it would lose its grants and fail for whatever depends on it.
+-- So each such function takes its arguments from a pattern, and stays the same object. New arguments come last, and
+-- have defaults and built-in types.
+CREATE FUNCTION cdc_scd.untrack_pattern(
+    source regclass, drop_changes boolean DEFAULT false, force boolean DEFAULT false)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_untrack';
+
+UPDATE pg_catalog.pg_proc released
+SET (pronargs, pronargdefaults, proargtypes, proargnames, proargdefaults) =
+    (pattern.pronargs, pattern.pronargdefaults, pattern.proargtypes, pattern.proargnames, pattern.proargdefaults)
+FROM pg_catalog.pg_proc pattern
+WHERE released.pronamespace = 'cdc_scd'::regnamespace AND pattern.pronamespace = released.pronamespace
+  AND pattern.proname = released.proname || '_pattern';
+
+DROP FUNCTION cdc_scd.untrack_pattern;
+COMMENT ON FUNCTION cdc_scd.untrack IS
+    'Removes a table''s triggers. Refused while a flow reads its changes, unless force is true.';
+
+COMMENT ON FUNCTION cdc_scd.drop_flow IS
+    'Forgets a flow, with its job, audit and rejects. If flows began tracking the source, the last of them ends it. Changes that a kept target lacks stay in a table.';
+
+CREATE FUNCTION cdc_scd.health(relation regclass DEFAULT NULL, max_lag interval DEFAULT '1 hour')
+RETURNS TABLE (relation regclass, problem text, detail text, hint text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_health';
+COMMENT ON FUNCTION cdc_scd.health IS
+    'A row for each trouble of your flows and tracked tables, and none if all is well. Members of pg_monitor see those of every role.';
+
+CREATE OR REPLACE FUNCTION cdc_scd.lineage() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+WITH flow AS MATERIALIZED (
+    SELECT target, coalesce(change_table, source) AS input, source,
+           concat_ws('<br>', coalesce('type ' || scd_type || ' from ' || source_kind, 'stream'),
+                     last_events || CASE last_events WHEN 1 THEN ' event: ' ELSE ' events: ' END
+                     || last_inserted || ' inserted, ' || last_updated || ' updated, '
+                     || last_deleted || ' deleted, ' || last_rejected || ' rejected',
+                     CASE WHEN last_error IS NOT NULL THEN 'FAILED' END) AS label
+    FROM cdc_scd.flows
+), edge AS (
+    SELECT source AS tail, change_table AS head, '-.->' AS arrow FROM cdc_scd.captures
+    UNION SELECT source, input, '-.->' FROM flow WHERE source IS DISTINCT FROM input
+    UNION SELECT input, target, '-->|"' || label || '"|' FROM flow
+), node AS (
+    SELECT relation, bool_or(is_changes) AS is_changes, 'n' || row_number() OVER (ORDER BY relation::text COLLATE "C") AS id
+    FROM edge, LATERAL (VALUES (tail, false), (head, arrow = '-.->')) AS ends (relation, is_changes)
+    WHERE relation IS NOT NULL
+    GROUP BY relation
+), line AS (
+    -- Any punctuation could end a label or start markup, so it is written as an entity.
+    SELECT 1 AS part, length(id) AS width,
+           format(CASE WHEN is_changes THEN '%s[("%s")]' ELSE '%s["%s"]' END, id,
+                  (SELECT string_agg(CASE WHEN octet_length(letter) > 1 THEN letter
+                                          WHEN letter ~ '[A-Za-z0-9_. ]' OR ascii(letter) > 127 THEN letter
+                                          ELSE '#' || ascii(letter) || ';' END, '' ORDER BY place)
+                   FROM unnest(string_to_array(relation::text, NULL)) WITH ORDINALITY AS spelling (letter, place))) AS text
+    FROM node
+    UNION ALL
+    SELECT 2, length(t.id), concat_ws(' ', t.id, arrow, h.id)
+    FROM edge JOIN node t ON t.relation = tail JOIN node h ON h.relation = head
+)
+SELECT concat('flowchart LR', string_agg(E'\n    ' || text, '' ORDER BY part, width, text COLLATE "C")) FROM line
+$$;
 
 -- Last, as in a fresh install.
 DROP EVENT TRIGGER cdc_scd_before_ddl;

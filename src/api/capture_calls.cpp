@@ -29,7 +29,8 @@ CDC_FUNCTION(untrack)
 {
     const Oid source = call.relation("source");
     const bool drop_changes = call.boolean("drop_changes");
-    pg::giving_way([&] { capture::untrack(source, drop_changes); });
+    const bool force = call.boolean("force");
+    pg::giving_way([&] { capture::untrack(source, drop_changes, force); });
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "catalog/store.h"
 #include "flow/audit.h"
 #include "flow/graph.h"
+#include "flow/health.h"
 #include "flow/schedule.h"
 #include "flow/verify.h"
 #include "pg/error.h"
@@ -59,6 +60,22 @@ CDC_FUNCTION(verify)
     return 0;
 }
 
+CDC_FUNCTION(health)
+{
+    const std::optional<Oid> relation = call.optional_relation("relation");
+    const Interval max_lag = call.duration("max_lag");
+    call.start_set();
+    with_scratch_memory([&] {
+        flow::health(relation, max_lag, [&](Oid troubled, const flow::Trouble &trouble) {
+            std::array<Datum, 4> values{ObjectIdGetDatum(troubled), CStringGetTextDatum(trouble.problem),
+                                        CStringGetTextDatum(trouble.detail), CStringGetTextDatum(trouble.hint)};
+            std::array<bool, 4> nulls{};
+            call.emit(values.data(), nulls.data());
+        });
+    });
+    return 0;
+}
+
 CDC_FUNCTION(purge_audit)
 {
     const std::optional<Oid> target = call.optional_relation("target");
@@ -76,11 +93,11 @@ CDC_FUNCTION(purge_audit)
 CDC_FUNCTION(lag_of)
 {
     const std::optional<FlowOptions> options = own_flow(call);
-    const std::optional<TimestampTz> time = options ? flow::pending_since(*options) : std::nullopt;
-    if (!time)
+    const std::optional<capture::Pending> pending = options ? flow::oldest_pending(*options) : std::nullopt;
+    if (!pending)
         return call.null();
-    return DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(std::max(*time, GetCurrentTimestamp())),
-                               TimestampTzGetDatum(*time));
+    return DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(std::max(pending->time, GetCurrentTimestamp())),
+                               TimestampTzGetDatum(pending->time));
 }
 
 CDC_FUNCTION(size_of)

@@ -129,6 +129,32 @@ std::optional<TimestampTz> first_change_after(Oid change_table, Version version,
     return time;
 }
 
+std::optional<Pending> peek_change_after(Oid change_table, Version version)
+{
+    Vec<Oid> locked;
+    const auto try_lock = [&](Oid relation) {
+        return ConditionalLockRelationOid(relation, AccessShareLock) && OidIsValid(locked.push(relation));
+    };
+
+    std::optional<Pending> pending;
+    if (try_lock(change_table) && pg::exists(change_table)) {
+        // REINDEX locks an index and not its table.
+        Relation table = table_open(change_table, NoLock);
+        const Vec<Oid> indexes = oids_of(RelationGetIndexList(table));
+        table_close(table, NoLock);
+        if (std::all_of(indexes.begin(), indexes.end(), try_lock)) {
+            scan_changes(change_table, {version}, GetActiveSnapshot(), [&](Change change) {
+                pending = {change.version(), change.time()};
+                return false;
+            });
+        }
+    }
+    // Thousands of flows would otherwise fill the lock table.
+    for (const Oid relation : locked)
+        UnlockRelationOid(relation, AccessShareLock);
+    return pending;
+}
+
 TupleTableSlot *make_change_slot(Oid change_table)
 {
     Relation table = table_open(change_table, AccessShareLock);

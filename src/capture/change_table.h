@@ -49,6 +49,14 @@ void scan_changes(Oid change_table, VersionRange range, Snapshot snapshot, Callb
 // The commit time of the first change after a version, if there is one.
 std::optional<TimestampTz> first_change_after(Oid change_table, Version version, Snapshot snapshot);
 
+struct Pending {
+    Version version;
+    TimestampTz time;
+};
+
+// The first change after a version, under the active snapshot. Waits for no lock, and is empty if it would have to.
+std::optional<Pending> peek_change_after(Oid change_table, Version version);
+
 // An empty slot in the change table's shape.
 TupleTableSlot *make_change_slot(Oid change_table);
 // The position in such a slot of a column that the source still has.

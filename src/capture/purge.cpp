@@ -22,12 +22,6 @@ Version applied_by_all(const Capture &capture)
     return applied;
 }
 
-bool has_expired(const Capture &capture, TimestampTz committed, TimestampTz now)
-{
-    const Datum age = DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(now), TimestampTzGetDatum(committed));
-    return DatumGetBool(DirectFunctionCall2(interval_ge, age, PointerGetDatum(&capture.retention)));
-}
-
 bool has_work(const Capture &capture, const CapturePurge &state, TimestampTz now)
 {
     bool found = false;
@@ -41,6 +35,11 @@ bool has_work(const Capture &capture, const CapturePurge &state, TimestampTz now
 }
 
 } // namespace
+
+bool has_expired(const Capture &capture, TimestampTz committed, TimestampTz now)
+{
+    return pg::compare_age(committed, now, capture.retention) >= 0;
+}
 
 Purged purge(const Capture &capture, int64 limit)
 {

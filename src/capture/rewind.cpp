@@ -171,7 +171,7 @@ Version oldest_known(const Capture &capture, Need need, Snapshot snapshot)
     if (!capture.capture_deletes)
         fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, psprintf("no version is available, as %s has no deletes", table),
              "Call cdc_scd.track() with capture_deletes => true. Versions from then on will be.");
-    if (const Vec<const char *> problems = trigger_problems(capture); !capture.complete_from || !problems.empty())
+    if (const Vec<const char *> problems = blind_spots(capture); !capture.complete_from || !problems.empty())
         fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
              psprintf("no version is available, as %s may have missed changes", table),
              "Call cdc_scd.track() again. Versions from then on will be.",

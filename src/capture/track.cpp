@@ -1,12 +1,15 @@
 #include "capture/track.h"
 
+#include "capture/change_table.h"
 #include "capture/mirror.h"
+#include "capture/new_change_table.h"
 #include "capture/transaction.h"
 #include "capture/trigger_setup.h"
 #include "capture/versions.h"
 #include "catalog/condition_text.h"
 #include "catalog/counter.h"
 #include "catalog/locks.h"
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
@@ -15,8 +18,6 @@
 
 namespace cdc::capture {
 namespace {
-
-constexpr const char *too_wide_hint = "Capture fewer columns, with columns or except_columns.";
 
 void lock_out_writers(Oid source, const char *action)
 {
@@ -49,64 +50,6 @@ Vec<const char *> chosen_columns(Oid source, const TrackOptions &options)
     return names;
 }
 
-// TOAST cannot shrink a row below this. A source that fits a page must not overflow it in the change table.
-void require_row_to_fit(Oid source, const Vec<pg::Column> &columns)
-{
-    Size size = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(columns.size()));
-    for (const pg::Column &column : columns) {
-        int16 length = 0;
-        bool by_value = false;
-        char align = 0;
-        get_typlenbyvalalign(column.type.oid, &length, &by_value, &align);
-        size = length > 0 ? att_align_nominal(size, align) + length : size + 1;
-    }
-    size += strlen("update_postimage");
-    if (size > MaxHeapTupleSize)
-        fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-             psprintf("a change to %s could take %zu bytes, and the limit for a row is %zu", pg::qualified_name(source),
-                      size, static_cast<Size>(MaxHeapTupleSize)),
-             too_wide_hint);
-}
-
-// Whether this is a change table that untrack left behind, with the very columns wanted.
-bool can_resume(Oid table, const Vec<pg::Column> &columns, Oid owner)
-{
-    if (get_rel_relkind(table) != RELKIND_RELATION || pg::owner_of(table) != owner ||
-        catalog::find<Capture>("by_change_table", table) || catalog::find<Capture>("by_source", table))
-        return false;
-    const Vec<pg::Column> has = pg::columns_of(table);
-    const bool same_columns = std::equal(
-        has.begin(), has.end(), columns.begin(), columns.end(),
-        [](const pg::Column &a, const pg::Column &b) { return same_text(a.name, b.name) && a.type == b.type; });
-    if (!same_columns || !pg::is_unique_on(table, change_order()))
-        return false;
-    bool from_elsewhere = false;
-    pg::with_latest_snapshot(
-        [&](Snapshot snapshot) { from_elsewhere = first_change_after(table, draw_marker(), snapshot).has_value(); });
-    return !from_elsewhere;
-}
-
-Oid create_change_table(Oid source, pg::TableName name, const Vec<pg::Column> &columns)
-{
-    pg::require_room(psprintf("the change table of %s", pg::qualified_name(source)), columns, too_wide_hint);
-    require_row_to_fit(source, columns);
-
-    Oid table = name.lookup();
-    if (OidIsValid(table)) {
-        if (!can_resume(table, columns, pg::owner_of(source)))
-            fail(ERRCODE_DUPLICATE_TABLE,
-                 psprintf("cannot create change table %s: the name is taken", name.qualified()),
-                 "Drop or rename that relation, or call cdc_scd.track() with another change_table.");
-        return table;
-    }
-    // Purging deletes from one end all the time, so vacuum should not wait for a share of a large table.
-    table = pg::create_table(name, columns, "autovacuum_vacuum_scale_factor = 0.05");
-    // Inserts skip the uniqueness check, so the index would search every full page for duplicates.
-    pg::add_primary_key(table, change_order(), "deduplicate_items = off");
-    pg::set_owner(table, pg::owner_of(source));
-    return table;
-}
-
 Capture create_capture(Oid source, const TrackOptions &options, const Vec<const char *> &chosen)
 {
     Capture capture;
@@ -129,8 +72,8 @@ Capture create_capture(Oid source, const TrackOptions &options, const Vec<const 
         catalog::save(entry);
     }
 
-    const pg::TableName name = options.change_table ? *options.change_table : pg::name_beside(source, "changes");
-    pg::as_owner(GetUserId(), nullptr, [&] { capture.change_table = create_change_table(source, name, stored); });
+    pg::as_owner(GetUserId(), nullptr,
+                 [&] { capture.change_table = provide_change_table(source, options.change_table, stored); });
     capture.created_version = capture.exact_from = draw_marker();
 
     CapturePurge purge;
@@ -202,7 +145,7 @@ const char *untrackable(Oid source)
         return "it is a catalog, which is written without triggers";
     if (catalog::find<Capture>("by_change_table", source))
         return "it is a change table, which is written without triggers";
-    if (kind == RELKIND_RELATION && find_inheritance_children(source, NoLock) != NIL)
+    if (pg::has_inheritance_children(source))
         return "it is an inheritance parent";
     if (get_rel_persistence(source) == RELPERSISTENCE_TEMP)
         return "it is temporary";
@@ -275,6 +218,9 @@ Capture track(Oid source, const TrackOptions &options)
     capture.retention = options.retention;
     capture.implicit = options.implicit;
     align(capture, chosen);
+    // The caller has just said which table is meant.
+    catalog::remove_where(SourceName::table, "pkey", capture.id);
+    catalog::remember_name(capture.id, pg::name_of(source));
     return capture;
 }
 
@@ -298,19 +244,34 @@ void begin_capturing_deletes(Capture &capture)
     align(capture, std::nullopt);
 }
 
-void untrack(Oid source, bool drop_changes)
+void untrack(Oid source, bool drop_changes, bool force)
 {
     pg::require_owner(source, "untrack it");
     lock_with_readers(source, AccessExclusiveLock);
-    const Capture capture = require_capture(source);
+    lock_capture(source);
+    Capture capture = require_capture(source);
 
     catalog::take_lock(catalog::Lock::Readers, capture.id, ExclusiveLock);
-    if (const std::optional<FlowOptions> flow = catalog::find<FlowOptions>("by_capture", capture.id))
+    const std::optional<FlowOptions> flow = catalog::find<FlowOptions>("by_capture", capture.id);
+    if (flow && !force)
         fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
              psprintf("cannot untrack %s while flow %s reads its changes", pg::qualified_name(source),
                       pg::qualified_name(flow->target)),
-             "Call cdc_scd.drop_flow() first.");
-    end_capture(capture, drop_changes);
+             "Call cdc_scd.drop_flow() first, or give force => true to leave the flow without a source.");
+    if (!flow || drop_changes) {
+        end_capture(capture, drop_changes);
+        return;
+    }
+    capture.implicit = false;
+    let_source_go(capture, psprintf("ceased to track table %s", pg::qualified_name(source)));
+}
+
+void let_source_go(Capture &capture, const char *description)
+{
+    remove_triggers(capture);
+    capture.source = InvalidOid;
+    catalog::save(capture);
+    catalog::log_schema_change(capture.id, description);
 }
 
 void end_capture(const Capture &capture, bool drop_changes)
@@ -319,10 +280,22 @@ void end_capture(const Capture &capture, bool drop_changes)
     if (!drop_changes && has_unwritten_changes(capture.id))
         stamp_early();
     remove_triggers(capture);
-    for (const char *table : {CaptureColumn::table, CapturePurge::table, SchemaChange::table, Capture::table})
+    for (const char *table : {CaptureColumn::table, CapturePurge::table, Unapplied::table, SchemaChange::table,
+                              SourceName::table, Capture::table})
         catalog::remove_where(table, "pkey", capture.id);
     if (drop_changes)
         pg::drop_table(capture.change_table);
+}
+
+Vec<const char *> blind_spots(const Capture &capture)
+{
+    Vec<const char *> spots = trigger_problems(capture);
+    // Other extensions make child tables without firing an event trigger.
+    if (const char *reason = pg::exists(capture.source) ? untrackable(capture.source) : nullptr)
+        spots.push(psprintf("Rows of %s go unseen: %s.", pg::qualified_name(capture.source), reason));
+    if (is_counter_behind(capture))
+        spots.push("Nothing is captured, because cdc_scd.version_counter has not been restored.");
+    return spots;
 }
 
 void note_gap(Capture &capture, const char *reason)

@@ -28,12 +28,16 @@ Capture track(Oid source, const TrackOptions &options);
 // Does nothing, and needs no rights, if all is well.
 void restore(Capture &capture);
 void begin_capturing_deletes(Capture &capture);
-void untrack(Oid source, bool drop_changes);
+void untrack(Oid source, bool drop_changes, bool force);
+// The capture stays without a source, because its flows still have its last changes to apply.
+void let_source_go(Capture &capture, const char *description);
 // Removes what is left of a capture whose tables may be gone.
 void end_capture(const Capture &capture, bool drop_changes);
 
 // Why the table cannot be tracked, or null.
 const char *untrackable(Oid source);
+// A sentence for each reason why changes may be going unseen now. Takes no lock on the source.
+Vec<const char *> blind_spots(const Capture &capture);
 // Stops the capture's flows until they are repaired.
 void note_gap(Capture &capture, const char *reason);
 // After DDL on triggers: records whether changes are being seen.

@@ -41,24 +41,32 @@ Version expand_floor(uint32 low_half, Version counter)
     return counter - static_cast<int32>(static_cast<uint32>(counter) - low_half);
 }
 
-Version lowest_floor(int32 capture_id, Version counter, Own own)
+} // namespace
+
+Floors::Floors(Own own)
 {
-    const LOCKTAG wanted = catalog::lock_tag(Lock::Floor, capture_id);
-    Version lowest = counter;
+    const LOCKTAG wanted = catalog::lock_tag(Lock::Floor, 0);
     with_scratch_memory([&] {
         const LockData *locks = GetLockStatusData();
         for (int i = 0; i < locks->nelements; i++) {
             const LockInstanceData &lock = locks->locks[i];
             LOCKTAG tag = lock.locktag;
-            const uint32 floor = std::exchange(tag.locktag_field3, 0);
+            const Floor floor{std::exchange(tag.locktag_field2, 0), std::exchange(tag.locktag_field3, 0)};
             if (memcmp(&tag, &wanted, sizeof(tag)) == 0 && (own == Own::Open || lock.pid != MyProcPid))
-                lowest = std::min(lowest, expand_floor(floor, counter));
+                floors_.push(floor);
         }
     });
-    return lowest;
 }
 
-} // namespace
+Version Floors::limit(int32 capture_id, Version version) const
+{
+    Version lowest = version;
+    for (const Floor &floor : floors_) {
+        if (floor.capture_id == static_cast<uint32>(capture_id))
+            lowest = std::min(lowest, expand_floor(floor.low_half, version));
+    }
+    return lowest;
+}
 
 Stamp draw_for_commit(const Vec<int32> &captures)
 {
@@ -89,7 +97,7 @@ Horizon wait_for_horizon(int32 capture_id, Own own)
         leave_microsecond(noted.time);
     });
     WaitForLockers(catalog::lock_tag(Lock::Commit, capture_id), ExclusiveLock, false);
-    const Version version = lowest_floor(capture_id, noted.version, own);
+    const Version version = Floors(own).limit(capture_id, noted.version);
     return {version, noted.time, version < noted.version};
 }
 

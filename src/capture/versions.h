@@ -36,6 +36,23 @@ struct Horizon {
 // Whether versions that this transaction drew count as final: they do for work that commits or aborts with it.
 enum class Own { Final, Open };
 
+// How far open and prepared transactions hold back each capture, at this moment.
+class Floors {
+public:
+    explicit Floors(Own own);
+
+    // The version itself, which must be a recent one, or the lower one at which the capture is held.
+    Version limit(int32 capture_id, Version version) const;
+
+private:
+    struct Floor {
+        uint32 capture_id;
+        uint32 low_half;
+    };
+
+    Vec<Floor> floors_;
+};
+
 Horizon wait_for_horizon(int32 capture_id, Own own);
 // The same, and safe to hand out: it is not drawn again after a crash.
 Version durable_horizon(int32 capture_id);

@@ -132,6 +132,19 @@ struct CapturePurge : Record {
     }
 };
 
+struct Unapplied : Record {
+    static constexpr const char *table = "capture_unapplied";
+    int32 capture_id = 0;
+    Version after = 0;
+    Version through = 0;
+
+    template <typename Visit>
+    void fields(Visit visit)
+    {
+        visit(capture_id, after, through);
+    }
+};
+
 struct FlowOptions : Record {
     static constexpr const char *table = "flow";
     int32 id = 0;
@@ -222,12 +235,13 @@ struct Progress : Record {
     std::optional<TimestampTz> last_success;
     const char *last_error = nullptr;
     Version key_checked_version = 0;
+    const char *last_hint = nullptr;
 
     template <typename Visit>
     void fields(Visit visit)
     {
         visit(flow_id, loaded, version, watermark, clock, checkpoint, newest, pruned_before, has_truncates,
-              last_surrogate, repaired_version, last_success, last_error, key_checked_version);
+              last_surrogate, repaired_version, last_success, last_error, key_checked_version, last_hint);
     }
 };
 
@@ -270,6 +284,20 @@ struct SchemaChange : Record {
     void fields(Visit visit)
     {
         visit(seen_by, step, changed_at, description);
+    }
+};
+
+struct SourceName : Record {
+    static constexpr const char *table = "source_name";
+    int32 seen_by = 0;
+    int32 step = 0;
+    const char *schema = nullptr;
+    const char *name = nullptr;
+
+    template <typename Visit>
+    void fields(Visit visit)
+    {
+        visit(seen_by, step, schema, name);
     }
 };
 

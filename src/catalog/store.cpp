@@ -23,10 +23,14 @@ void for_each_tuple(Relation table, const char *index_suffix, std::optional<Datu
     index_close(index, NoLock);
 }
 
+// Until the extension is updated, triggers do without the tables that the update will add.
 template <typename Body>
 void with_table(const char *name, LOCKMODE mode, const Body &body)
 {
-    Relation table = table_open(relation_oid(name), mode);
+    const Oid oid = get_relname_relid(name, get_namespace_oid(schema_name, false));
+    if (!OidIsValid(oid))
+        return;
+    Relation table = table_open(oid, mode);
     body(table);
     table_close(table, NoLock);
 }
@@ -146,6 +150,15 @@ bool is_empty(const char *table)
         for_each_tuple(relation, "pkey", std::nullopt, nullptr, [&](HeapTuple) { return empty = false; });
     });
     return empty;
+}
+
+bool is_in_use(Oid table)
+{
+    for (const char *index : {"by_target", "by_source", "by_ledger", "by_seen", "by_staging"}) {
+        if (find<FlowOptions>(index, table))
+            return true;
+    }
+    return find<Capture>("by_source", table) || find<Capture>("by_change_table", table);
 }
 
 void log_schema_change(int32 seen_by, const char *description)

@@ -146,6 +146,9 @@ void remove(const T &record)
 void remove_where(const char *table, const char *index, int32 key);
 bool is_empty(const char *table);
 
+// Whether a capture or a flow reads or writes the table.
+bool is_in_use(Oid table);
+
 // Adds a step to the schema_changes view.
 void log_schema_change(int32 seen_by, const char *description);
 

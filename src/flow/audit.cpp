@@ -3,9 +3,9 @@
 #include "catalog/counter.h"
 #include "catalog/locks.h"
 #include "catalog/store.h"
+#include "layout/flow.h"
 #include "pg/session.h"
 #include "pg/spi.h"
-#include "source/change_batch.h"
 
 namespace cdc::flow {
 namespace {
@@ -14,14 +14,15 @@ constexpr int64 failures_kept_for = 30 * USECS_PER_DAY;
 
 } // namespace
 
-void record_failure(Oid target, TimestampTz started_at, const char *error)
+void record_failure(Oid target, TimestampTz started_at, const ErrorData &error)
 {
     // Not lock_flow: a lock on the target may be the very reason for the failure.
     catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
     catalog::take_lock(catalog::Lock::Audit, require_flow(target, "run its flow").id, ExclusiveLock);
     // Looked up again, as the target may have been dropped during that wait.
     Flow flow = load_flow(require_flow(target, "run its flow"));
-    flow.progress.last_error = error;
+    flow.progress.last_error = error.message;
+    flow.progress.last_hint = error.hint;
     catalog::save(flow.progress);
 
     BatchAudit audit;
@@ -31,7 +32,7 @@ void record_failure(Oid target, TimestampTz started_at, const char *error)
     audit.started_at = started_at;
     audit.finished_at = GetCurrentTimestamp();
     audit.checkpoint_from = audit.checkpoint_to = flow.progress.checkpoint;
-    audit.error = error;
+    audit.error = error.message;
     catalog::save(audit);
     purge_audit(flow.options, audit.finished_at - failures_kept_for, true);
 }
@@ -54,19 +55,13 @@ int64 purge_audit(const FlowOptions &flow, TimestampTz before, bool failures_onl
     return removed;
 }
 
-std::optional<TimestampTz> pending_since(const FlowOptions &flow)
+std::optional<capture::Pending> oldest_pending(const FlowOptions &flow)
 {
     const std::optional<Capture> capture = catalog::find<Capture>("pkey", flow.capture_id.value_or(0));
-    if (!capture || !ConditionalLockRelationOid(capture->change_table, AccessShareLock))
-        return std::nullopt;
-
-    std::optional<TimestampTz> time;
     const std::optional<Progress> progress = catalog::find<Progress>("pkey", flow.id, GetActiveSnapshot());
-    if (progress && pg::exists(capture->change_table))
-        time = capture::first_change_after(capture->change_table, progress->version.value_or(0), GetActiveSnapshot());
-    // A view of thousands of flows would otherwise fill the lock table.
-    UnlockRelationOid(capture->change_table, AccessShareLock);
-    return time;
+    if (!capture || !progress)
+        return std::nullopt;
+    return capture::peek_change_after(capture->change_table, progress->version.value_or(0));
 }
 
 } // namespace cdc::flow

@@ -4,6 +4,7 @@
 #include "capture/transaction.h"
 #include "catalog/counter.h"
 #include "catalog/store.h"
+#include "flow/trouble.h"
 #include "pg/error.h"
 #include "pg/session.h"
 #include "source/drift.h"
@@ -28,18 +29,15 @@ struct Reach {
     Vec<Oid> leaves;
 };
 
-void require_unbroken(const Flow &flow)
+void warn_of_troubles(const Flow &flow)
 {
-    const Capture &capture = flow.captured();
-    const char *hint = psprintf("Call cdc_scd.repair(%s).", flow.argument());
-    if (capture.gap_version > flow.progress.repaired_version)
-        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             psprintf("flow %s has stopped until repair: rows of its source went unseen", flow.name()), hint,
-             psprintf("The cause: %s.", capture.gap_reason));
-    if (!capture.complete_from && OidIsValid(capture.source))
+    if (const std::optional<Trouble> trouble = source_trouble(flow))
+        ereport(WARNING, errmsg("flow %s: %s", flow.name(), trouble->problem), errdetail("%s", trouble->detail),
+                errhint("%s", trouble->hint));
+    if (flow.capture && !flow.capture->complete_from && OidIsValid(flow.source()))
         warn(psprintf("flow %s may be missing changes: a trigger on its source is missing or not ENABLE ALWAYS",
                       flow.name()),
-             hint);
+             psprintf("Call cdc_scd.repair(%s).", flow.argument()));
 }
 
 bool has_change_after(const Flow &flow, Version version)
@@ -236,10 +234,13 @@ void require_request_to_fit(const Flow &flow, const BatchRequest &request)
 void run_batch(Flow &flow, const BatchRequest &request, Batch &batch)
 {
     const Offer offer = target::catch_up(flow);
+    require_no_children(flow);
+    if (flow.capture)
+        require_unbroken(flow);
+    warn_of_troubles(flow);
 
     Reach reach;
     if (flow.capture) {
-        require_unbroken(flow);
         if (!has_pending_changes(flow)) {
             batch.finish();
             return;
@@ -268,6 +269,9 @@ void with_flow_snapshot(const Flow &flow, Callback<void(Snapshot)> body)
 {
     const Vec<Oid> tables = lock_before_snapshot(flow);
     pg::with_statement_snapshot([&](Snapshot snapshot) {
+        // Again, as rows may have moved to a child during a wait.
+        AcceptInvalidationMessages();
+        require_no_children(flow);
         if (IsolationUsesXactSnapshot()) {
             require_current_snapshot(flow, snapshot);
             for (const Oid table : tables)
@@ -331,6 +335,7 @@ void Batch::write(source::Reading &reading)
     result.counts.events += reading.events;
     reading.dimension.write(id(), result.counts, flow_.progress);
     result.counts.rejected += reading.rejects.write(id(), result.counts.rejected);
+    reading.newest.store(flow_.progress);
     source::prune(reading.layout, flow_.progress);
 }
 
@@ -344,7 +349,7 @@ BatchResult Batch::finish()
     audit_.finished_at = GetCurrentTimestamp();
     progress.loaded = true;
     progress.last_success = audit_.finished_at;
-    progress.last_error = nullptr;
+    progress.last_error = progress.last_hint = nullptr;
     catalog::save(progress);
 
     if (result.batch_id) {

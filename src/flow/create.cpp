@@ -5,6 +5,7 @@
 #include "capture/transaction.h"
 #include "catalog/counter.h"
 #include "catalog/locks.h"
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/adjust.h"
 #include "flow/batch.h"
@@ -16,6 +17,7 @@
 #include "pg/session.h"
 #include "source/change_batch.h"
 #include "target/as_of.h"
+#include "target/helpers.h"
 #include "target/tables.h"
 
 namespace cdc {
@@ -64,10 +66,7 @@ void require_pollable(Oid source)
 {
     pg::require_select(source);
     pg::lock_giving_way(source, AccessShareLock);
-    const char kind = get_rel_relkind(source);
-    const bool has_rows = kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE || kind == RELKIND_VIEW ||
-                          kind == RELKIND_MATVIEW || kind == RELKIND_FOREIGN_TABLE;
-    if (!has_rows || get_rel_persistence(source) == RELPERSISTENCE_TEMP)
+    if (!pg::has_rows_to_read(source) || get_rel_persistence(source) == RELPERSISTENCE_TEMP)
         fail(ERRCODE_WRONG_OBJECT_TYPE, psprintf("%s cannot be the source of a flow", pg::qualified_name(source)),
              "Use a table, view or foreign table that is not temporary.");
 }
@@ -89,6 +88,7 @@ public:
                 flow.capture.emplace(join_capture(source, needs_deletes, options.source_kind == SourceKind::Table));
             flow.options.capture_id = capture.id;
             flow.progress.repaired_version = capture.gap_version.value_or(0);
+            flow.progress.key_checked_version = capture.key_dropped_version;
             if (capture::has_unwritten_changes(capture.id))
                 capture::stamp_early();
             source::set_version(flow.progress, capture::wait_for_horizon(capture.id, capture::Own::Final).version);
@@ -120,6 +120,7 @@ public:
         });
         catalog::save(flow.options);
         catalog::save(flow.progress);
+        catalog::remember_name(flow.options.id, pg::name_of(flow.source()));
         for (FlowColumn &column : flow.columns)
             catalog::save(column);
 

@@ -1,12 +1,15 @@
 #include "flow/drop.h"
 
 #include "capture/track.h"
+#include "capture/transaction.h"
 #include "capture/trigger_setup.h"
+#include "capture/versions.h"
 #include "catalog/locks.h"
 #include "catalog/store.h"
 #include "flow/schedule.h"
 #include "layout/flow.h"
 #include "pg/ddl.h"
+#include "pg/error.h"
 #include "pg/give_way.h"
 #include "pg/session.h"
 #include "target/as_of.h"
@@ -19,15 +22,62 @@ bool is_unused(const Capture &capture)
     return (capture.implicit || !OidIsValid(capture.source)) && !catalog::find<FlowOptions>("by_capture", capture.id);
 }
 
-void release_capture(int32 id, bool after_drop_table)
+// A change table that cannot be read may have some.
+bool has_changes_in(const Capture &capture, capture::VersionRange range)
+{
+    if (!pg::exists(capture.change_table))
+        return false;
+    if (capture::has_unwritten_changes(capture.id))
+        capture::stamp_early();
+    bool found = capture::has_unwritten_changes(capture.id);
+    const ErrorData *error = pg::attempt([&] {
+        pg::with_latest_snapshot([&](Snapshot snapshot) {
+            capture::scan_changes(capture.change_table, range, snapshot,
+                                  [&](capture::Change) { return !(found = true); });
+        });
+    });
+    return found || error != nullptr;
+}
+
+// `checkpoint` is that of a flow that is being dropped while its target stays.
+void note_unapplied(const Capture &capture, std::optional<Version> checkpoint)
+{
+    if (!checkpoint || !has_changes_in(capture, {*checkpoint}))
+        return;
+    Unapplied unapplied;
+    unapplied.capture_id = capture.id;
+    unapplied.after = *checkpoint;
+    unapplied.through = capture::draw_marker();
+    catalog::save(unapplied);
+}
+
+bool holds_unapplied(const Capture &capture)
+{
+    return catalog::select<Unapplied>("pkey", capture.id).find([&](const Unapplied &unapplied) {
+        return has_changes_in(capture, {unapplied.after, unapplied.through});
+    }) != nullptr;
+}
+
+// Under another name, so that the source can be tracked again.
+void set_aside(const Capture &capture)
+{
+    capture::end_capture(capture, false);
+    pg::rename_table(capture.change_table, pg::unused_name_beside(capture.change_table, "unapplied").name);
+    warn(psprintf("changes that were never applied are kept in table %s", pg::qualified_name(capture.change_table)),
+         "The target of a dropped flow lacks them. Drop that table when you no longer need it.");
+}
+
+void release_capture(int32 id, std::optional<Version> checkpoint, bool after_drop_table)
 {
     std::optional<Capture> capture = catalog::find<Capture>("pkey", id);
     if (!capture || (!capture->implicit && OidIsValid(capture->source)))
         return;
     // Two last flows may be going at once, and each would count on the other.
     catalog::take_lock(catalog::Lock::Release, id, ExclusiveLock);
-    if (!is_unused(*capture))
+    if (!is_unused(*capture)) {
+        note_unapplied(*capture, checkpoint);
         return;
+    }
 
     if (pg::exists(capture->source))
         catalog::lock_together({{catalog::lock_tag(catalog::Lock::Readers, id), ExclusiveLock},
@@ -35,15 +85,18 @@ void release_capture(int32 id, bool after_drop_table)
     pg::give_way_on(capture->source);
     catalog::take_lock(catalog::Lock::Readers, id, ExclusiveLock);
     capture = catalog::find<Capture>("pkey", id);
-    if (!capture || !is_unused(*capture))
+    if (!capture)
+        return;
+    note_unapplied(*capture, checkpoint);
+    if (!is_unused(*capture))
         return;
 
     // pg_restore --clean drops the triggers first, and expects to find the change table afterwards.
     const bool being_dismantled = after_drop_table && !capture::has_row_trigger(*capture) && !capture->complete_from;
     const bool drop_changes = capture->implicit && !being_dismantled;
-    if (const ErrorData *error = pg::attempt([&] { capture::end_capture(*capture, drop_changes); })) {
-        if (error->sqlerrcode != ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST)
-            ReThrowError(const_cast<ErrorData *>(error));
+    if (!being_dismantled && holds_unapplied(*capture)) {
+        set_aside(*capture);
+    } else if (!pg::drop_unless_needed([&] { capture::end_capture(*capture, drop_changes); })) {
         ereport(NOTICE, errmsg("keeping change table %s, because other objects depend on it",
                                pg::qualified_name(capture->change_table)));
         capture::end_capture(*capture, false);
@@ -61,7 +114,8 @@ void remove_records(const FlowOptions &flow)
     catalog::take_lock(catalog::Lock::Audit, flow.id, ExclusiveLock);
     remove_job(flow);
     catalog::remove_where(BatchAudit::table, "by_flow", flow.id);
-    for (const char *table : {"reject", SchemaChange::table, Progress::table, FlowColumn::table, FlowOptions::table})
+    for (const char *table :
+         {"reject", SchemaChange::table, SourceName::table, Progress::table, FlowColumn::table, FlowOptions::table})
         catalog::remove_where(table, "pkey", flow.id);
 }
 
@@ -76,7 +130,7 @@ void forget_flow(const FlowOptions &flow)
         if (pg::has_any_index(helper))
             pg::drop_table(helper);
     }
-    release_capture(flow.capture_id.value_or(0), true);
+    release_capture(flow.capture_id.value_or(0), std::nullopt, true);
 }
 
 void drop_flow(Oid target, bool drop_target)
@@ -85,17 +139,19 @@ void drop_flow(Oid target, bool drop_target)
     wait_for_migrations(require_flow(target, "drop its flow"));
     catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
     pg::lock_existing(target, RowExclusiveLock);
-    const Flow flow = load_flow(require_flow(target, "drop its flow"));
+    // Not load_flow: dropping is the way out for a flow whose records are damaged.
+    const FlowOptions flow = require_flow(target, "drop its flow");
+    const Version checkpoint = catalog::find<Progress>("pkey", flow.id).value_or(Progress{}).version.value_or(0);
 
-    remove_records(flow.options);
-    pg::drop_table(flow.options.ledger);
-    pg::drop_table(flow.options.seen);
+    remove_records(flow);
+    pg::drop_table(flow.ledger);
+    pg::drop_table(flow.seen);
     if (drop_target) {
-        as_flow(flow, [&] { target::drop_as_of(flow.options); });
-        pg::drop_table(flow.options.staging);
+        pg::as_owner(pg::owner_of(target), nullptr, [&] { target::drop_as_of(flow); });
+        pg::drop_table(flow.staging);
         pg::drop_table(target);
     }
-    release_capture(flow.options.capture_id.value_or(0), false);
+    release_capture(flow.capture_id.value_or(0), drop_target ? std::nullopt : std::optional(checkpoint), false);
 }
 
 } // namespace cdc::flow

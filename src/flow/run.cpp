@@ -82,7 +82,7 @@ ErrorData *drain(Oid target, std::optional<int64> batch_size)
         in_transaction([&] {
             dropped = !pg::exists(target) || !find_flow(target);
             if (!dropped)
-                record_failure(target, started_at, error->message);
+                record_failure(target, started_at, *error);
         });
         return dropped ? nullptr : error;
     }

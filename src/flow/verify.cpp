@@ -3,8 +3,8 @@
 #include "capture/mirror.h"
 #include "capture/rewind.h"
 #include "capture/track.h"
-#include "capture/trigger_setup.h"
 #include "catalog/store.h"
+#include "flow/trouble.h"
 #include "pg/error.h"
 #include "pg/give_way.h"
 #include "pg/json.h"
@@ -44,10 +44,11 @@ Flow lock_for_reading(Oid target)
     return load_flow(require_flow(target, "verify its flow"));
 }
 
-// Lets the target follow a migration, as the next apply would. Returns why it cannot, or null.
-const char *obstacle_to_following(const Flow &flow)
+// Lets the target follow a migration, as the next apply would. Returns why the flow cannot go on, or null.
+const char *obstacle_to_applying(const Flow &flow)
 {
     const ErrorData *error = pg::attempt([&] {
+        require_no_children(flow);
         as_flow(flow, [&] {
             if (target::must_follow(flow, offer_to(flow))) {
                 Flow locked = lock_flow(flow.target(), "verify its flow");
@@ -60,7 +61,7 @@ const char *obstacle_to_following(const Flow &flow)
 
 void verify_capture(const Flow &flow, Callback<void(const Problem &)> report)
 {
-    for (const char *detail : capture::trigger_problems(flow.captured()))
+    for (const char *detail : capture::blind_spots(flow.captured()))
         report({"trigger", std::nullopt, detail});
     if (pg::exists(flow.source()) && !capture::is_mirrored(flow.captured()))
         report({"unseen migration", std::nullopt, "The source's columns changed while event triggers were off."});
@@ -68,7 +69,7 @@ void verify_capture(const Flow &flow, Callback<void(const Problem &)> report)
         report({"change table", std::nullopt,
                 psprintf("%s has %s, which captured changes bypass. Remove it.",
                          pg::qualified_name(flow.change_table()), addition)});
-    if (flow.captured().gap_version > flow.progress.repaired_version)
+    if (flow.has_gap())
         report({"unseen rows", std::nullopt,
                 psprintf("The flow has stopped until repair: %s.", flow.captured().gap_reason)});
 }
@@ -153,9 +154,15 @@ BatchResult sum(BatchResult first, const BatchResult &second)
 void verify(Oid target, Callback<void(const Problem &)> report)
 {
     const Flow found = lock_for_reading(target);
+    if (const std::optional<Trouble> trouble = source_trouble(found)) {
+        report({trouble->problem, std::nullopt, trouble->detail});
+        // Nothing tells its columns any more.
+        if (!found.capture && !pg::exists(found.source()))
+            return;
+    }
     if (found.capture)
         verify_capture(found, report);
-    if (const char *obstacle = obstacle_to_following(found)) {
+    if (const char *obstacle = obstacle_to_applying(found)) {
         report({"stopped", std::nullopt, obstacle});
         return;
     }
@@ -180,7 +187,7 @@ BatchResult repair(Oid target)
     }
 
     Flow flow = lock_flow(target, "repair its flow");
-    const bool had_gap = flow.capture && flow.capture->gap_version > flow.progress.repaired_version;
+    const bool had_gap = flow.has_gap();
     if (had_gap) {
         flow.progress.repaired_version = flow.capture->gap_version.value_or(0);
         catalog::save(flow.progress);

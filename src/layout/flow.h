@@ -23,6 +23,8 @@ struct Flow {
     // The name as an argument, for hints.
     const char *argument() const { return quote_literal_cstr(name()); }
 
+    // Whether rows of its source went unseen since its last repair.
+    bool has_gap() const { return capture && capture->gap_version > progress.repaired_version; }
     bool is_stream() const { return !options.scd_type; }
     bool keeps_history() const { return options.scd_type == 2; }
     bool keeps_previous() const { return options.scd_type == 3; }

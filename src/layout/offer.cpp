@@ -9,7 +9,7 @@
 namespace cdc {
 namespace {
 
-Offer offer_of_capture(const Flow &flow, const Capture &capture)
+Offer offer_of_capture(const Capture &capture)
 {
     Offer offer;
     for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
@@ -23,11 +23,6 @@ Offer offer_of_capture(const Flow &flow, const Capture &capture)
             offered.type = stored->type;
             offered.position = stored->number - 1;
             offered.lost_after = column.lost_after.value_or(0);
-            // The text may be out of date, as for a renamed enum label. The server's copy lasts until a rewrite.
-            if (column.initial_value != nullptr && flow.column(column.number) == nullptr) {
-                if (const char *kept = pg::stored_default(capture.change_table, *stored))
-                    offered.initial_value = kept;
-            }
         } else if (column.state == ColumnState::Live) {
             offered.position = capture::position_of(capture, column);
         }
@@ -66,14 +61,23 @@ Offer offer_of_relation(const Flow &flow)
         Offered added{offer.columns.size() + 1, ColumnState::Live, column.name, column.type, column.number - 1, {}, {}};
         if (same_name != nullptr)
             added.predecessor = same_name->number;
-        if (!flow.columns.empty())
-            added.initial_value = pg::stored_default(flow.source(), column);
         offer.columns.push(added);
     }
     return offer;
 }
 
 } // namespace
+
+const char *initial_value_of(const Flow &flow, const Offered &offered)
+{
+    if (flow.capture && offered.initial_value == nullptr)
+        return nullptr;
+    // The catalog's text may be out of date. The server's copy is not, but lasts only until a rewrite.
+    const Oid table = flow.capture ? flow.change_table() : flow.source();
+    const char *name = get_attname(table, static_cast<AttrNumber>(offered.position + 1), false);
+    const char *kept = pg::stored_default(table, {name, offered.type});
+    return kept != nullptr ? kept : offered.initial_value;
+}
 
 void note_type(FlowColumn &column, pg::Type type)
 {
@@ -126,7 +130,7 @@ pg::Type Offer::instant_type(const Flow &flow) const
 Offer offer_to_new(const Flow &flow)
 {
     if (flow.capture && pg::exists(flow.capture->change_table))
-        return offer_of_capture(flow, *flow.capture);
+        return offer_of_capture(*flow.capture);
     if (!flow.options.capture_id && pg::exists(flow.source()))
         return offer_of_relation(flow);
     fail(ERRCODE_UNDEFINED_TABLE,

@@ -21,6 +21,8 @@ struct Offered {
 
 // A record of an offered column, which the flow does not yet hold.
 FlowColumn new_flow_column(const Flow &flow, const Offered &offered);
+// As text, what rows that are older than a new column show in it. Null for NULL.
+const char *initial_value_of(const Flow &flow, const Offered &offered);
 void note_type(FlowColumn &column, pg::Type type);
 
 struct Offer {
@@ -35,7 +37,7 @@ struct Offer {
     pg::Type instant_type(const Flow &flow) const;
 };
 
-// Fails if the flow has nothing to read from any more, or its records are damaged.
+// Takes no lock. Fails if the flow has nothing to read from any more, or its records are damaged.
 Offer offer_to(const Flow &flow);
 // For a flow that is being created, and has no records to check.
 Offer offer_to_new(const Flow &flow);

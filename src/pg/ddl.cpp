@@ -8,20 +8,6 @@ namespace {
 
 int own_ddl_depth = 0;
 
-void revoke_default_privileges(Oid table)
-{
-    const Oid owner = owner_of(table);
-    const Acl *granted = get_user_default_acl(OBJECT_TABLE, owner, get_rel_namespace(table));
-    if (granted == nullptr)
-        return;
-    for (int i = 0; i < ACL_NUM(granted); i++) {
-        const Oid grantee = ACL_DAT(granted)[i].ai_grantee;
-        const char *role = grantee == ACL_ID_PUBLIC ? "PUBLIC" : quote_identifier(GetUserNameFromId(grantee, false));
-        execute_ddl(Sql() << "REVOKE ALL ON " << Table{table} << " FROM " << role);
-    }
-    execute_ddl(Sql() << "GRANT ALL ON " << Table{table} << " TO " << Ident{GetUserNameFromId(owner, false)});
-}
-
 } // namespace
 
 bool in_own_ddl()
@@ -43,6 +29,20 @@ void execute_ddl(const Sql &sql)
     PG_END_TRY();
 }
 
+void revoke_grants(Oid table)
+{
+    Sql grantees;
+    grantees << "SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END FROM (SELECT relacl "
+                "FROM pg_class WHERE oid = $1 UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = $1 AND NOT "
+                "attisdropped) AS lists (list), aclexplode(list)";
+    const Vec<const char *> roles = query_texts(grantees, {{OIDOID, ObjectIdGetDatum(table)}});
+    if (roles.empty())
+        return;
+    for (const char *role : roles)
+        execute_ddl(Sql() << "REVOKE ALL ON " << Table{table} << " FROM " << role << " CASCADE");
+    execute_ddl(Sql() << "GRANT ALL ON " << Table{table} << " TO " << Ident{GetUserNameFromId(owner_of(table), false)});
+}
+
 Oid create_table(TableName name, const Vec<Column> &columns, const char *storage_options)
 {
     if (!has_schema_right(name.schema, ACL_CREATE))
@@ -61,7 +61,7 @@ Oid create_table(TableName name, const Vec<Column> &columns, const char *storage
     execute_ddl(sql);
 
     const Oid table = name.lookup();
-    revoke_default_privileges(table);
+    revoke_grants(table);
     return table;
 }
 
@@ -97,6 +97,20 @@ void drop_table(Oid table)
     // Its owner may have no right to name it. Dropping runs nobody's code.
     if (exists(table))
         as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] { execute_ddl(Sql() << "DROP TABLE " << Table{table}); });
+}
+
+bool drop_unless_needed(Action drop)
+{
+    ErrorData *error = attempt(drop);
+    if (error != nullptr && error->sqlerrcode != ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST)
+        ReThrowError(error);
+    return error == nullptr;
+}
+
+void rename_table(Oid table, const char *name)
+{
+    as_owner(BOOTSTRAP_SUPERUSERID, nullptr,
+             [&] { execute_ddl(Sql() << "ALTER TABLE " << Table{table} << " RENAME TO " << Ident{name}); });
 }
 
 void set_owner(Oid table, Oid owner)

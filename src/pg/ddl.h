@@ -8,6 +8,8 @@ namespace cdc::pg {
 
 // A table with no grants, whatever the default privileges.
 Oid create_table(TableName name, const Vec<Column> &columns, const char *storage_options = nullptr);
+// Leaves only its owner with rights on the table and its columns.
+void revoke_grants(Oid table);
 // Fails, naming the limit, if a table cannot have these columns.
 void require_room(const char *table, const Vec<Column> &columns, const char *hint);
 void add_primary_key(Oid table, const Vec<const char *> &columns, const char *storage_options = nullptr);
@@ -15,6 +17,10 @@ void add_index(Oid table, const Vec<const char *> &columns);
 void set_comment(Oid table, const char *comment);
 // Does nothing if there is no such table.
 void drop_table(Oid table);
+// Returns false, having undone it, if other objects depend on what `drop` drops.
+bool drop_unless_needed(Action drop);
+// Like drop_table, this checks no rights.
+void rename_table(Oid table, const char *name);
 void set_owner(Oid table, Oid owner);
 
 // Existing rows show `initial`, or NULL, at no cost per row.

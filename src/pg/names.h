@@ -14,6 +14,11 @@ struct TableName {
     Oid lookup() const { return get_relname_relid(name, schema); }
 };
 
+inline TableName name_of(Oid relation)
+{
+    return {get_rel_namespace(relation), get_rel_name(relation)};
+}
+
 // Where CREATE TABLE would put this name, under the caller's search_path.
 TableName read_table_name(const char *text, const char *argument);
 // <table>_<suffix>, beside the table. A name that had to be shortened is also made unique.

@@ -88,6 +88,18 @@ bool exists(Oid relation)
     return OidIsValid(relation) && SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relation));
 }
 
+bool has_rows_to_read(Oid relation)
+{
+    const char kind = get_rel_relkind(relation);
+    return kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE || kind == RELKIND_VIEW ||
+           kind == RELKIND_MATVIEW || kind == RELKIND_FOREIGN_TABLE;
+}
+
+bool has_inheritance_children(Oid table)
+{
+    return get_rel_relkind(table) == RELKIND_RELATION && find_inheritance_children(table, NoLock) != NIL;
+}
+
 const char *qualified_name(Oid relation)
 {
     return read_class(relation, [](Form_pg_class form) {

@@ -13,6 +13,8 @@ struct Column {
 };
 
 bool exists(Oid relation);
+// Whether it is a table or view of any kind.
+bool has_rows_to_read(Oid relation);
 // Always with its schema, so that messages and hints do not depend on search_path.
 const char *qualified_name(Oid relation);
 Oid owner_of(Oid relation);
@@ -44,6 +46,8 @@ bool has_any_index(Oid table);
 // As text, the value that the server keeps for rows older than a column that was added without a rewrite.
 const char *stored_default(Oid table, const Column &column);
 
+// Partitions are none.
+bool has_inheritance_children(Oid table);
 // The table itself, or the partitions that hold its rows, those being detached included.
 Vec<Oid> leaves_of(Oid table, LOCKMODE mode);
 // Without those being detached, which may have missed a change to the table's columns.

@@ -165,6 +165,12 @@ Datum instant_as(TimestampTz instant, Type type)
     return DirectFunctionCall2(timestamp_scale, value, Int32GetDatum(type.typmod));
 }
 
+int compare_age(TimestampTz then, TimestampTz now, const Interval &interval)
+{
+    const Datum age = DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(now), TimestampTzGetDatum(then));
+    return DatumGetInt32(DirectFunctionCall2(interval_cmp, age, PointerGetDatum(&interval)));
+}
+
 bool identical(Datum a, Datum b, bool by_value, int length)
 {
     if (by_value)

@@ -45,6 +45,8 @@ Datum from_text(const char *text, Type type);
 const char *widened_text(const char *text, Oid from);
 // A date is taken in the session's time zone.
 Datum instant_as(TimestampTz instant, Type type);
+// Negative, zero or positive as the time since `then` is less than, equal to or more than the interval.
+int compare_age(TimestampTz then, TimestampTz now, const Interval &interval);
 // Whether two values that are not NULL have the same bytes, however they are stored.
 bool identical(Datum a, Datum b, bool by_value, int length);
 

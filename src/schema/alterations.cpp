@@ -4,6 +4,7 @@
 #include "capture/restoring.h"
 #include "capture/track.h"
 #include "catalog/polled_columns.h"
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/schedule.h"
 #include "layout/flow.h"
@@ -174,11 +175,25 @@ void after_alter_table(const AlterTableStmt &statement)
     }
 }
 
+void remember_names_in(Oid schema)
+{
+    Vec<Oid> sources;
+    for (const Capture &capture : catalog::select_all<Capture>())
+        sources.push(capture.source);
+    for (const FlowOptions &flow : catalog::select_all<FlowOptions>())
+        sources.push(flow.source);
+    for (const Oid source : sources) {
+        if (pg::exists(source) && get_rel_namespace(source) == schema)
+            catalog::remember_source_name(source, pg::name_of(source));
+    }
+}
+
 void after_move(Oid relation)
 {
     if (std::optional<FlowOptions> flow = find_flow(relation))
         target::refresh_as_of(*flow);
 
+    catalog::remember_source_name(relation, pg::name_of(relation));
     const char *description = psprintf("renamed or moved to %s", pg::qualified_name(relation));
     if (const std::optional<Capture> capture = capture::find_capture(relation))
         catalog::log_schema_change(capture->id, description);
@@ -195,6 +210,7 @@ void after_rename(const RenameStmt &rename)
         }
     } else if (rename.renameType == OBJECT_SCHEMA) {
         const Oid schema = get_namespace_oid(rename.newname, false);
+        remember_names_in(schema);
         for (FlowOptions &flow : catalog::select_all<FlowOptions>()) {
             if (get_rel_namespace(flow.target) == schema)
                 target::refresh_as_of(flow);
@@ -223,6 +239,22 @@ void note_rewrite()
 {
     const Oid table = query_oids("SELECT pg_event_trigger_table_rewrite_oid()")[0];
     rewrites().push({table, pg::file_number_of(table)});
+}
+
+void before_move(Node *statement)
+{
+    const RangeVar *name = nullptr;
+    if (IsA(statement, AlterObjectSchemaStmt))
+        name = castNode(AlterObjectSchemaStmt, statement)->relation;
+    if (IsA(statement, RenameStmt)) {
+        const RenameStmt *rename = castNode(RenameStmt, statement);
+        if (rename->renameType == OBJECT_SCHEMA)
+            remember_names_in(get_namespace_oid(rename->subname, true));
+        // Columns, constraints and the like have a name of their own here.
+        name = rename->subname == nullptr ? rename->relation : nullptr;
+    }
+    if (const Oid relation = name != nullptr ? relation_named(name) : InvalidOid; OidIsValid(relation))
+        catalog::remember_source_name(relation, pg::name_of(relation));
 }
 
 void after_statement(Node *statement)

@@ -5,6 +5,7 @@
 #include "capture/track.h"
 #include "capture/trigger_setup.h"
 #include "catalog/polled_columns.h"
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/drop.h"
 #include "layout/flow.h"
@@ -24,6 +25,8 @@ struct Dropped {
     const char *name;
     // Named in the statement, rather than reached by a dependency.
     bool original;
+    // Only for a relation.
+    pg::TableName last_name{};
 };
 
 Vec<Dropped> dropped_objects()
@@ -45,7 +48,8 @@ Vec<Dropped> dropped_objects()
             if (DatumGetBool(row->tts_values[7]))
                 objects.push({Dropped::Index, oid, field(3), original});
             else if (row->tts_isnull[6])
-                objects.push({Dropped::Relation, oid, field(3), original});
+                objects.push(
+                    {Dropped::Relation, oid, field(3), original, {get_namespace_oid(field(4), true), field(5)}});
             else if (!DatumGetBool(row->tts_values[2]))
                 objects.push({Dropped::Column, oid, field(6), original});
             else
@@ -59,6 +63,7 @@ Vec<Dropped> dropped_objects()
 
 void after_drop_of_source(const Dropped &dropped)
 {
+    catalog::remember_source_name(dropped.relation, dropped.last_name);
     for (FlowOptions &flow : catalog::select<FlowOptions>("by_source", dropped.relation)) {
         flow.source = InvalidOid;
         catalog::save(flow);
@@ -70,11 +75,7 @@ void after_drop_of_source(const Dropped &dropped)
         capture::end_capture(*capture, false);
         return;
     }
-    // Its flows still have its last changes to apply.
-    capture::remove_triggers(*capture);
-    capture->source = InvalidOid;
-    catalog::save(*capture);
-    catalog::log_schema_change(capture->id, psprintf("dropped table %s", dropped.name));
+    capture::let_source_go(*capture, psprintf("dropped table %s", dropped.name));
 }
 
 void after_drop_of_change_table(const Dropped &dropped)

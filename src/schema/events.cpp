@@ -53,6 +53,7 @@ bool may_drop_the_extension(Node *statement)
 
 void before_statement(Node *statement)
 {
+    before_move(statement);
     if (IsA(statement, AlterTableStmt))
         before_alter_table(*castNode(AlterTableStmt, statement));
     if (IsA(statement, DropStmt) && castNode(DropStmt, statement)->removeType == OBJECT_TABLE)

@@ -82,7 +82,7 @@ std::optional<Datum> time_of_mending(const Layout &layout, scd::Cells &cells, Ti
 {
     const pg::Type type = layout.instant_type();
     const char *newest = layout.flow.progress.newest;
-    if (newest == nullptr)
+    if (newest == nullptr || layout.flow.in_order())
         return as_observed(layout, now);
 
     const char *step = !pg::is_date_or_time(type.oid) ? "-1" : type.typmod < 0 ? "-1 microsecond" : "-1 second";

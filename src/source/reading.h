@@ -1,6 +1,7 @@
 // What every reader works with during one batch.
 #pragma once
 
+#include "source/newest.h"
 #include "source/rejects.h"
 #include "target/dimension.h"
 
@@ -9,7 +10,7 @@ namespace cdc::source {
 struct Reading {
     Reading(Flow &flow, const Layout &layout, Snapshot snapshot, bool target_is_new, std::optional<int64> batch_size)
         : progress(flow.progress), layout(layout), snapshot(snapshot), batch_size(batch_size),
-          dimension(layout, target_is_new ? nullptr : snapshot), rejects(flow)
+          dimension(layout, target_is_new ? nullptr : snapshot), rejects(flow), newest(layout, dimension.cells())
     {
     }
 
@@ -20,6 +21,7 @@ struct Reading {
     std::optional<int64> batch_size;
     target::Dimension dimension;
     Rejects rejects;
+    Newest newest;
 
     int64 events = 0;
     bool more = false;

@@ -89,6 +89,8 @@ void read_snapshot(Reading &reading, TimestampTz taken_at, bool target_is_new)
             reading.events++;
         if (layout.sequence.empty())
             event.sequence = row_of(&time, &not_null);
+        else if (event.sequence)
+            reading.newest.note(event);
         deletes += difference == Difference::Extra ? 1 : 0;
         sorter.add(event, arrival++);
     };

@@ -196,6 +196,7 @@ const scd::Event *TransactionEvents::next()
             if (layout_.sequence.empty())
                 pg::set_value(last, layout_.width(), time);
             event_ = sorter_.event_of(last);
+            reading_.newest.note(event_);
         } else {
             with_scratch_memory([&] {
                 sieve_.judge(fetch(last->tts_values[bad_column_]), time);
@@ -278,6 +279,7 @@ void load_table(Reading &reading, const capture::Horizon &horizon, const Vec<Oid
                                     sieve.reject(row);
                                     return;
                                 }
+                                reading.newest.note(sieve.event());
                                 OneEvent event(sieve.event());
                                 reading.dimension.fold(sieve.event().values, event);
                             });

@@ -38,23 +38,6 @@ Datum subtract(Datum value, pg::Type type, const char *distance)
         .value_or(value);
 }
 
-bool is_endless(Datum value, Oid type)
-{
-    switch (type) {
-    case DATEOID:
-        return DATE_IS_NOEND(DatumGetDateADT(value));
-    case TIMESTAMPOID:
-    case TIMESTAMPTZOID:
-        return TIMESTAMP_IS_NOEND(DatumGetTimestamp(value));
-    case FLOAT4OID:
-    case FLOAT8OID:
-    case NUMERICOID:
-        return strpbrk(pg::to_text(value, type), "IN") != nullptr;
-    default:
-        return false;
-    }
-}
-
 void prune(const Layout &layout, Progress &progress)
 {
     const std::optional<Datum> earliest =
@@ -67,24 +50,9 @@ void prune(const Layout &layout, Progress &progress)
 
 UnorderedEvents::UnorderedEvents(Reading &reading, const Input &input)
     : reading_(reading), layout_(reading.layout), sieve_(reading, input),
-      sorter_(reading, EventSorter::Order::Sequence),
-      tracks_newest_(OidIsValid(pg::distance_type(layout_.instant_type().oid))),
-      newest_(layout_.rules.instant(reading.dimension.cells())),
-      truncate_(layout_.rules.sequence(reading.dimension.cells()))
+      sorter_(reading, EventSorter::Order::Sequence), truncate_(layout_.rules.sequence(reading.dimension.cells()))
 {
     sieve_.refuse_before(earliest_allowed(layout_));
-    if (reading.progress.newest != nullptr)
-        note_newest(pg::from_text(reading.progress.newest, layout_.instant_type()));
-}
-
-void UnorderedEvents::note_newest(scd::Value instant)
-{
-    if (tracks_newest_ &&
-        (!has_newest_ || reading_.dimension.cells().compare(layout_.width(), instant, newest_.first()) > 0) &&
-        !is_endless(instant, layout_.instant_type().oid)) {
-        newest_.assign(instant);
-        has_newest_ = true;
-    }
 }
 
 void UnorderedEvents::add(TupleTableSlot *row, int64 arrival)
@@ -100,7 +68,7 @@ void UnorderedEvents::add(TupleTableSlot *row, int64 arrival)
         return;
     }
 
-    note_newest(event.sequence.values[0]);
+    reading_.newest.note(event);
     if (verdict == Verdict::Event) {
         sorter_.add(event, arrival);
     } else if (layout_.rules.deletes != Deletes::Ignore && reading_.dimension.add_truncate(event.sequence)) {
@@ -125,8 +93,6 @@ void UnorderedEvents::fold()
     if (has_truncate_)
         touch_truncated_keys();
     sorter_.fold_all(sorter_);
-    if (has_newest_)
-        reading_.progress.newest = pg::to_text(newest_.first(), layout_.instant_type().oid);
 }
 
 } // namespace cdc::source

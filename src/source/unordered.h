@@ -18,7 +18,6 @@ public:
     void fold();
 
 private:
-    void note_newest(scd::Value instant);
     void touch_truncated_keys();
 
     Reading &reading_;
@@ -27,18 +26,12 @@ private:
     EventSorter sorter_;
     bool rejecting_ = true;
     int64 skipped_ = 0;
-    bool tracks_newest_;
-    bool has_newest_ = false;
-    scd::RowCopy newest_;
     bool has_truncate_ = false;
     scd::RowCopy truncate_;
 };
 
 // `value` less a distance such as '5 minutes', in the value's own type.
 Datum subtract(Datum value, pg::Type type, const char *distance);
-
-// Such a value must not become a checkpoint or the newest sequence: nothing would ever be after it.
-bool is_endless(Datum value, Oid type);
 
 // After a batch is written: drops from the ledger what max_lateness has made useless.
 void prune(const Layout &layout, Progress &progress);

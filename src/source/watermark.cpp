@@ -1,9 +1,9 @@
 #include "source/watermark.h"
 
 #include "pg/digest.h"
-#include "pg/error.h"
 #include "pg/session.h"
 #include "source/unordered.h"
+#include "target/helpers.h"
 #include "target/tables.h"
 
 namespace cdc::source {
@@ -35,9 +35,7 @@ Vec<pg::Type> digest_types(const Layout &layout)
 
 Oid seen_table(const Flow &flow)
 {
-    if (!pg::exists(flow.options.seen))
-        fail(ERRCODE_UNDEFINED_TABLE, psprintf("the table of rows seen by flow %s was dropped", flow.name()),
-             "Call cdc_scd.drop_flow(), and create the flow again.");
+    target::require_helper_tables(flow);
     target::require_to_fit(flow.options.seen, pg::required_column(flow.options.seen, "digest"),
                            pg::plain_type(UUIDOID));
     return flow.options.seen;

@@ -17,6 +17,7 @@ struct Function {
     Oid owner;
     Oid argument;
     Oid result;
+    const char *body;
 };
 
 Vec<Function> functions_named(const char *name)
@@ -24,9 +25,12 @@ Vec<Function> functions_named(const char *name)
     Vec<Function> found;
     CatCList *list = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
     for (int i = 0; i < list->n_members; i++) {
-        const auto *form = reinterpret_cast<Form_pg_proc>(GETSTRUCT(&list->members[i]->tuple));
+        HeapTuple tuple = &list->members[i]->tuple;
+        const auto *form = reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple));
+        bool null = false;
         if (form->pronargs == 1)
-            found.push({form->oid, form->pronamespace, form->proowner, form->proargtypes.values[0], form->prorettype});
+            found.push({form->oid, form->pronamespace, form->proowner, form->proargtypes.values[0], form->prorettype,
+                        TextDatumGetCString(SysCacheGetAttr(PROCNAMEARGSNSP, tuple, Anum_pg_proc_prosrc, &null))});
     }
     ReleaseSysCacheList(list);
     return found;
@@ -44,11 +48,29 @@ std::optional<Function> find_as_of(const FlowOptions &flow)
     return oldest;
 }
 
-bool is_taken(Oid schema, const char *name, Oid argument, Oid except)
+const Function *find_function(Oid schema, const char *name, Oid argument, Oid except)
 {
     return functions_named(name).find([&](const Function &function) {
         return function.schema == schema && function.argument == argument && function.oid != except;
-    }) != nullptr;
+    });
+}
+
+bool is_taken(Oid schema, const char *name, Oid argument, Oid except)
+{
+    return find_function(schema, name, argument, except) != nullptr;
+}
+
+const char *body_start(Oid target)
+{
+    return psprintf("SELECT * FROM %s WHERE ", pg::qualified_name(target));
+}
+
+// Whether an earlier flow with this target's name and owner made it.
+bool is_left_behind(const Function &function, Oid target)
+{
+    const char *start = body_start(target);
+    return function.owner == pg::owner_of(target) && strncmp(function.body, start, strlen(start)) == 0 &&
+           strstr(function.body, " OPERATOR(") != nullptr;
 }
 
 // A name that had to be shortened is numbered if need be.
@@ -57,21 +79,24 @@ const char *name_for(Oid target, Oid argument, Oid self)
     const char *table = get_rel_name(target);
     const char *name = makeObjectName(table, nullptr, "as_of");
     const bool shortened = strlen(name) < strlen(table) + strlen("_as_of");
-    for (int number = 1; shortened && is_taken(get_rel_namespace(target), name, argument, self); number++)
+    const auto is_foreign = [&](const Function *function) {
+        return function != nullptr && !is_left_behind(*function, target);
+    };
+    for (int number = 1; shortened && is_foreign(find_function(get_rel_namespace(target), name, argument, self));
+         number++)
         name = makeObjectName(table, nullptr, psprintf("as_of%d", number));
     return name;
 }
 
-void define(const FlowOptions &flow, Oid schema, const char *verb)
+void define(const FlowOptions &flow, Oid schema)
 {
     const pg::Type type = pg::plain_type(pg::required_column(flow.target, flow.valid_from_column).type.oid);
     const Ident from{flow.valid_from_column};
     const Ident to{flow.valid_to_column};
 
     Sql body;
-    body << "SELECT * FROM " << pg::Table{flow.target} << " WHERE " << from
-         << pg::Operator{type.oid, BTLessEqualStrategyNumber} << "$1 AND (" << to << " IS NULL OR " << to
-         << pg::Operator{type.oid, BTGreaterStrategyNumber} << "$1";
+    body << body_start(flow.target) << from << pg::Operator{type.oid, BTLessEqualStrategyNumber} << "$1 AND (" << to
+         << " IS NULL OR " << to << pg::Operator{type.oid, BTGreaterStrategyNumber} << "$1";
     if (flow.open_end != nullptr)
         body << " OR " << to << pg::Operator{type.oid, BTEqualStrategyNumber} << pg::Literal{flow.open_end}
              << "::" << type;
@@ -79,10 +104,15 @@ void define(const FlowOptions &flow, Oid schema, const char *verb)
     if (flow.is_deleted_column != nullptr)
         body << " AND NOT " << Ident{flow.is_deleted_column};
 
-    pg::execute_ddl(Sql() << verb << " FUNCTION "
+    pg::execute_ddl(Sql() << "CREATE OR REPLACE FUNCTION "
                           << quote_qualified_identifier(get_namespace_name(schema), flow.as_of_function)
                           << "(\"point\" " << type << ") RETURNS SETOF " << pg::Table{flow.target}
                           << " LANGUAGE sql STABLE PARALLEL SAFE AS " << pg::Literal{body.text()});
+}
+
+void drop(const Function &function)
+{
+    pg::execute_ddl(Sql() << "DROP FUNCTION " << format_procedure_qualified(function.oid));
 }
 
 void alter(const Function &function, const char *action, const char *name)
@@ -98,11 +128,16 @@ void create_as_of(FlowOptions &flow)
     const Oid schema = get_rel_namespace(flow.target);
     const Oid argument = pg::required_column(flow.target, flow.valid_from_column).type.oid;
     flow.as_of_function = name_for(flow.target, argument, InvalidOid);
-    if (is_taken(schema, flow.as_of_function, argument, InvalidOid))
-        fail(ERRCODE_DUPLICATE_FUNCTION, psprintf("function %s already exists", quote_identifier(flow.as_of_function)),
-             "Drop or rename it, or give the target another name.");
+    if (const Function *existing = find_function(schema, flow.as_of_function, argument, InvalidOid)) {
+        // One that returns another table belongs to an earlier target, which was renamed after its flow was dropped.
+        if (!is_left_behind(*existing, flow.target) ||
+            (existing->result != get_rel_type_id(flow.target) && !pg::drop_unless_needed([&] { drop(*existing); })))
+            fail(ERRCODE_DUPLICATE_FUNCTION,
+                 psprintf("function %s already exists", quote_identifier(flow.as_of_function)),
+                 "Drop or rename it, or give the target another name.");
+    }
 
-    define(flow, schema, "CREATE");
+    define(flow, schema);
     if (const std::optional<Function> function = find_as_of(flow))
         pg::execute_ddl(Sql() << "COMMENT ON FUNCTION " << format_procedure_qualified(function->oid)
                               << " IS 'The undeleted rows of the history at a point.'");
@@ -112,7 +147,7 @@ void drop_as_of(const FlowOptions &flow)
 {
     const std::optional<Function> function = find_as_of(flow);
     if (function && function->owner == pg::owner_of(flow.target))
-        pg::execute_ddl(Sql() << "DROP FUNCTION " << format_procedure_qualified(function->oid));
+        drop(*function);
 }
 
 void refresh_as_of(FlowOptions &flow)
@@ -141,7 +176,7 @@ void refresh_as_of(FlowOptions &flow)
                 alter(*function, " RENAME TO ", name);
                 changed.as_of_function = name;
             }
-            define(changed, schema, "CREATE OR REPLACE");
+            define(changed, schema);
             if (owner != function->owner)
                 alter(*function, " OWNER TO ", GetUserNameFromId(owner, false));
         });

@@ -5,7 +5,7 @@
 
 namespace cdc::target {
 
-// As the flow's owner. Replaces one whose argument has another type.
+// As the flow's owner. Replaces one whose argument has another type, and takes over one that an earlier flow left.
 void create_as_of(FlowOptions &flow);
 void drop_as_of(const FlowOptions &flow);
 

@@ -97,22 +97,6 @@ const FlowColumn *lost_essential_column(const Flow &flow, const Offer &offer)
     });
 }
 
-void require_essential_columns(const Flow &flow, const Offer &offer)
-{
-    const FlowColumn *column = lost_essential_column(flow, offer);
-    if (column == nullptr)
-        return;
-    const char *role = column->key_position        ? "key"
-                       : column->sequence_position ? "sequence_by"
-                       : column->order_position    ? "order_by"
-                                                   : nullptr;
-    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-         psprintf("flow %s has stopped: its %s column \"%s\" was dropped or retyped", flow.name(),
-                  role != nullptr ? role : "condition", column->source_name),
-         role != nullptr ? "The target keeps its rows. Call cdc_scd.drop_flow(), and create a flow with a new target."
-                         : "Give the flow a new condition with cdc_scd.alter_flow().");
-}
-
 // A dropped column, or a change to one that the target does not hold, needs no DDL.
 bool alters_tables(const Flow &flow, const Offer &offer)
 {
@@ -140,11 +124,11 @@ void widen_kept_values(Flow &flow, const FlowColumn &column)
     catalog::save(progress);
 }
 
-void add_to_ledger(const Flow &flow, const char *name, const Offered &offered)
+void add_to_ledger(const Flow &flow, const char *name, pg::Type type, const char *initial)
 {
-    pg::add_column(flow.options.ledger, name, offered.type, offered.initial_value);
+    pg::add_column(flow.options.ledger, name, type, initial);
     // The column has never changed, so it has no previous value.
-    if (offered.initial_value != nullptr && flow.keeps_previous())
+    if (initial != nullptr && flow.keeps_previous())
         pg::execute(pg::Sql() << "UPDATE " << pg::Table{flow.options.ledger} << " SET " << pg::Ident{name}
                               << " = NULL WHERE kind = " << static_cast<int>(scd::MemoKind::Previous));
 }
@@ -297,9 +281,10 @@ void Follower::add(const Offered &offered) const
     step(column, "added", [&] {
         if (!wanted || !OidIsValid(offered.type.oid))
             return;
-        column.target_name = provide(flow_.target(), offered.name, column, offered.initial_value);
+        const char *initial = initial_value_of(flow_, offered);
+        column.target_name = provide(flow_.target(), offered.name, column, initial);
         if (OidIsValid(flow_.options.ledger))
-            add_to_ledger(flow_, ledger_value_name(column), offered);
+            add_to_ledger(flow_, ledger_value_name(column), offered.type, initial);
     });
     flow_.columns.push(column);
 }
@@ -342,6 +327,23 @@ void Follower::run()
 }
 
 } // namespace
+
+void require_essential_columns(const Flow &flow, const Offer &offer)
+{
+    const FlowColumn *column = lost_essential_column(flow, offer);
+    if (column == nullptr)
+        return;
+    const char *role = column->key_position        ? "key"
+                       : column->sequence_position ? "sequence_by"
+                       : column->order_position    ? "order_by"
+                                                   : nullptr;
+    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+         psprintf("flow %s has stopped: its %s column \"%s\" was dropped or retyped", flow.name(),
+                  role != nullptr ? role : "condition", column->source_name),
+         role != nullptr ? "Call cdc_scd.drop_flow(), which keeps the target and the waiting changes, and create a "
+                           "flow with a new target."
+                         : "Give the flow a new condition with cdc_scd.alter_flow().");
+}
 
 bool must_follow(const Flow &flow, const Offer &offer)
 {

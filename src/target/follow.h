@@ -5,6 +5,8 @@
 
 namespace cdc::target {
 
+// Fails, naming the column, if the source has lost one that the flow cannot do without.
+void require_essential_columns(const Flow &flow, const Offer &offer);
 bool must_follow(const Flow &flow, const Offer &offer);
 // As the flow's owner, under its lock. Fails, naming the column, if the flow cannot go on.
 void follow_schema(Flow &flow, const Offer &offer);

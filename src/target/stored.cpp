@@ -2,6 +2,7 @@
 
 #include "pg/error.h"
 #include "pg/sql.h"
+#include "target/helpers.h"
 #include "target/tables.h"
 
 namespace cdc::target {
@@ -87,11 +88,8 @@ void fail_on_damaged_ledger(const Flow &flow)
 
 Vec<const char *> ledger_columns(const Layout &layout)
 {
+    require_helper_tables(layout.flow);
     const Oid ledger = layout.flow.options.ledger;
-    if (!pg::exists(ledger))
-        fail(ERRCODE_UNDEFINED_TABLE, psprintf("the ledger of flow %s was dropped", layout.flow.name()),
-             "Late events cannot be placed without it. Call cdc_scd.drop_flow(), and create the flow again.");
-
     Vec<const char *> names;
     for (const FlowColumn *column : layout.held)
         names.push(ledger_value_name(*column));

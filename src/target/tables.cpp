@@ -50,7 +50,7 @@ Vec<pg::Column> target_columns(const Flow &flow, const Offer &offer)
     return columns;
 }
 
-const char *unusable(Oid table)
+const char *unusable(const Flow &flow, Oid table)
 {
     const char kind = get_rel_relkind(table);
     if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
@@ -59,6 +59,9 @@ const char *unusable(Oid table)
         return "it is the target of a flow already";
     if (catalog::find<Capture>("by_change_table", table))
         return "it is a change table";
+
+    if (!flow.is_stream() && pg::has_inheritance_children(table))
+        return "it has inheritance children";
 
     for (const Oid leaf : pg::leaves_of(table, AccessShareLock)) {
         if (get_rel_relkind(leaf) != RELKIND_RELATION || get_rel_persistence(leaf) != RELPERSISTENCE_PERMANENT)
@@ -73,7 +76,7 @@ const char *unusable(Oid table)
 
 void adopt(const Flow &flow, Oid table, const Vec<pg::Column> &columns)
 {
-    if (const char *reason = unusable(table))
+    if (const char *reason = unusable(flow, table))
         fail(ERRCODE_DUPLICATE_TABLE,
              psprintf("%s already exists, and cannot be the target because %s", pg::qualified_name(table), reason),
              "Name a new table, or an empty one with the right columns.");
@@ -96,50 +99,6 @@ const char *describe(pg::Type type)
     return pg::compares_by_bytes(type.collation)
                ? pg::type_name(type)
                : psprintf("%s COLLATE %s", pg::type_name(type), pg::collation_name(type.collation));
-}
-
-Oid create_helper(const Flow &flow, pg::TableName name, const Vec<pg::Column> &columns, const char *comment)
-{
-    pg::require_room(name.qualified(), columns, "Hold fewer columns, with columns or except_columns.");
-    const Oid table = pg::create_table(name, columns);
-    pg::set_comment(table, psprintf("Kept by cdc_scd for flow %s: %s", flow.name(), comment));
-    return table;
-}
-
-Oid create_ledger(const Layout &layout)
-{
-    Vec<pg::Column> columns{{"kind", plain_type(INT2OID)}, {"deleted", plain_type(BOOLOID)}};
-    for (int i = 0; i < layout.rules.sequence_count; i++)
-        columns.push({ledger_sequence_name(i), layout.types[layout.width() + i]});
-    for (int i = 0; i < layout.width(); i++)
-        columns.push({ledger_value_name(*layout.held[i]), layout.types[i]});
-
-    const Oid ledger = create_helper(layout.flow, pg::unused_name_beside(layout.flow.target(), "ledger"), columns,
-                                     "what late events need and the target cannot tell");
-    pg::add_index(ledger, layout.ledger_order());
-    // A publication of all tables would otherwise forbid deleting from it.
-    pg::execute_ddl(Sql() << "ALTER TABLE " << Table{ledger} << " REPLICA IDENTITY FULL");
-    return ledger;
-}
-
-Oid create_staging(Flow &flow, const Offer &offer)
-{
-    const pg::TableName name = pg::name_beside(flow.target(), "staging");
-    if (OidIsValid(name.lookup()))
-        fail(ERRCODE_DUPLICATE_TABLE, psprintf("cannot create staging table %s: the name is taken", name.qualified()),
-             "Drop or rename that relation.");
-
-    Vec<pg::Column> columns{{"_batch_id", plain_type(INT8OID), InvalidAttrNumber, true}};
-    for (FlowColumn *column : flow.read_columns()) {
-        const auto taken = [&](const char *candidate) { return pg::named(columns, candidate) != nullptr; };
-        column->staging_name =
-            taken(column->source_name) ? pg::numbered_name(column->source_name, taken) : column->source_name;
-        columns.push({column->staging_name, offer.find(column->number)->type});
-    }
-    const Oid staging = create_helper(flow, name, columns, "the rows that each batch read");
-    pg::add_index(staging, {"_batch_id"});
-    pg::execute_ddl(Sql() << "ALTER TABLE " << Table{staging} << " REPLICA IDENTITY FULL");
-    return staging;
 }
 
 } // namespace
@@ -231,29 +190,6 @@ void check_constraints_at_once(Oid target)
     }
     if (*names.text() != '\0')
         pg::execute(Sql() << "SET CONSTRAINTS " << names.text() << " IMMEDIATE");
-}
-
-void create_helper_tables(Flow &flow, const Offer &offer, bool staging)
-{
-    const Layout layout(flow, offer);
-    if (layout.rules.recall != scd::Recall::Nothing)
-        flow.options.ledger = create_ledger(layout);
-    index_ledger_by_sequence(flow);
-
-    if (flow.options.source_kind == SourceKind::Watermark) {
-        flow.options.seen = create_helper(flow, pg::unused_name_beside(flow.target(), "seen"),
-                                          {{"digest", plain_type(UUIDOID)}}, "the rows that it will read again");
-        pg::add_primary_key(flow.options.seen, {"digest"});
-    }
-    if (staging)
-        flow.options.staging = create_staging(flow, offer);
-}
-
-void index_ledger_by_sequence(const Flow &flow)
-{
-    if (flow.options.max_lateness != nullptr &&
-        !pg::has_index_starting_with(flow.options.ledger, ledger_sequence_name(0)))
-        pg::add_index(flow.options.ledger, {ledger_sequence_name(0)});
 }
 
 } // namespace cdc::target

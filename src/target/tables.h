@@ -1,5 +1,4 @@
-// The tables that a flow writes: its target, and the ledger, seen and staging tables that some flows need beside it.
-// These run as the flow's owner.
+// A flow's target table. These run as the flow's owner.
 #pragma once
 
 #include "layout/layout.h"
@@ -24,9 +23,5 @@ bool fits(pg::Type existing, pg::Type wanted);
 
 // A flow that runs for a caller with more rights than its owner may leave no trigger for the commit to fire.
 void check_constraints_at_once(Oid target);
-
-void create_helper_tables(Flow &flow, const Offer &offer, bool staging);
-// What pruning by max_lateness needs.
-void index_ledger_by_sequence(const Flow &flow);
 
 } // namespace cdc::target

@@ -4,7 +4,7 @@ OWNER = "shopkeeper"
 TARGETS = ("customers_now", "customers_history", "customers_previous", "customer_events", "order_history",
            "price_history", "stock_history", "customer_snapshots", "cities")
 
-_SCHEMA = """
+SCHEMA = """
 CREATE TYPE tier AS ENUM ('basic', 'gold');
 CREATE TABLE customers (scrap int, id int PRIMARY KEY, name text, city text, tier tier, code int, fax text);
 ALTER TABLE customers DROP scrap;  -- A restore renumbers the columns after it.
@@ -90,7 +90,7 @@ def create_owner(cluster):
 def build(database):
     """The database must have the extension, and its cluster the owner."""
     database.sql(f"GRANT CREATE ON SCHEMA public TO {OWNER}")
-    database.sql(_SCHEMA, user=OWNER)
+    database.sql(SCHEMA, user=OWNER)
 
 
 def bookkeeping(database):

@@ -25,7 +25,7 @@ BEGIN
             unnest(ARRAY['SELECT cdc_scd.apply(%L)', 'SELECT cdc_scd.verify(%L)', 'SELECT cdc_scd.repair(%L)',
                          'SELECT cdc_scd.drop_flow(%L)']) call
         UNION ALL VALUES ('SELECT cdc_scd.lineage()'), ('SELECT cdc_scd.purge()'), ($q$SELECT cdc_scd.track('t')$q$),
-            ('SELECT cdc_scd.net_changes(NULL::t_changes)'), ('ALTER TABLE t RENAME v TO w'),
+            ('SELECT cdc_scd.health()'), ('SELECT cdc_scd.net_changes(NULL::t_changes)'), ('ALTER TABLE t RENAME v TO w'),
             ($q$UPDATE t SET v = 'c'; ALTER TABLE t ADD x serial; SELECT cdc_scd.apply('fed')$q$)
     LOOP
         BEGIN

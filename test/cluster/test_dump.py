@@ -149,6 +149,29 @@ class Restore(ShopTest):
         self.restore(archive=second)
         self.assert_whole(self.db)
 
+    def test_flows_are_made_again_on_a_schema_only_copy(self):
+        tables = "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = 'r' ORDER BY 1"
+        self.restore()
+        self.db.sql("CALL cdc_scd.run()")
+        script = self.db.run("pg_dump", "--schema-only").stdout
+        self.setUp()
+        self.db.run("psql", "-X", "--set=ON_ERROR_STOP=on", input=script)
+        before = self.db.sql(tables)
+        self.db.sql("\n".join(line for line in shop.SCHEMA.splitlines() if line.startswith("SELECT cdc_scd.")) + """
+            INSERT INTO customers (id, city) VALUES (1, 'Bern'); INSERT INTO orders VALUES (101, 1);
+            CALL cdc_scd.run()""", user=shop.OWNER)
+        self.assertEqual(self.db.sql(tables), before)
+        self.assertEqual(self.db.sql("""SELECT city FROM cities; SELECT count(*) FROM customer_events;
+                                        SELECT amount FROM order_history_as_of(now())"""), [("Bern",), ("1",), ("1",)])
+        self.assertEqual(self.db.sql("""SELECT * FROM cdc_scd.health();
+                                        SELECT v.* FROM cdc_scd.flows, cdc_scd.verify(target) v"""), [])
+
+    def test_one_table_restored_over_a_source_is_noticed(self):
+        self.restore()
+        self.restore_script("--clean", "--table=prices")
+        self.assertEqual(self.db.sql("SELECT relation FROM cdc_scd.health() WHERE problem = 'source gone'"),
+                         [("price_history",)])
+
     def test_one_table_captures_nothing_until_it_is_tracked(self):
         self.db.sql(f"CREATE EXTENSION cdc_scd; GRANT CREATE ON SCHEMA public TO {shop.OWNER}")
         self.restore_script("--table=prices")

@@ -3,7 +3,8 @@
 from harness import ClusterTest, seeded_random
 
 READS = [f"SELECT count(v.*) FROM cdc_scd.{view} v"
-         for view in ("flows", "captures", "batches", "rejects", "schema_changes")] + ["SELECT cdc_scd.lineage()"]
+         for view in ("flows", "captures", "batches", "rejects", "schema_changes")] + [
+    "SELECT cdc_scd.lineage()", "SELECT cdc_scd.health()"]
 
 
 class Views(ClusterTest):
@@ -32,6 +33,36 @@ class Views(ClusterTest):
     def test_open_apply_that_alters_a_tracked_target(self):
         self.worker.sql("ALTER TABLE t ADD w int; BEGIN; SELECT cdc_scd.apply('copy')")
         self.assert_nothing_waits()
+
+    def test_health_waits_for_no_lock(self):
+        self.db.sql("""SELECT cdc_scd.create_flow('polled', 't', 'id', 1, 'watermark', 'v');
+                       ALTER TABLE t ADD w int DEFAULT 1""")
+        for work in ("LOCK t, t_changes, copy, copy_changes, history, polled, polled_seen, polled_ledger",
+                     "REINDEX TABLE t_changes", "ALTER TABLE t ADD x int", "SELECT cdc_scd.drop_flow('history')"):
+            with self.subTest(work):
+                self.worker.sql(f"BEGIN; {work}")
+                self.assertEqual(self.db.sql("SET lock_timeout = '2s'; SELECT * FROM cdc_scd.health()"), [])
+                self.worker.sql("ROLLBACK")
+
+    def test_health_says_that_a_transaction_holds_a_flow_back(self):
+        behind = "SELECT detail ~ 'holds it back' FROM cdc_scd.health('copy', '0') WHERE problem = 'behind'"
+        self.assertEqual(self.db.value(behind), "f")
+        self.db.sql("""CALL cdc_scd.run(); BEGIN; INSERT INTO t VALUES (2, 2); PREPARE TRANSACTION 'slow';
+                       INSERT INTO t VALUES (3, 3)""")
+        self.addCleanup(self.db.sql, "COMMIT PREPARED 'slow'")
+        self.assertEqual(self.db.value(behind), "t")
+
+    def test_health_on_a_standby(self):
+        standby = self.new_cluster(standby_of=self.cluster).database(self.db.name)
+        self.assertEqual(standby.sql("SELECT relation, problem FROM cdc_scd.health(max_lag => '0')"),
+                         [("copy", "behind")])
+
+    def test_lineage_in_a_multibyte_encoding_other_than_utf8(self):
+        self.cluster.run("createdb", "--encoding=EUC_JP", "--template=template0", "japanese")
+        graph = self.cluster.database("japanese").sql("""
+            CREATE EXTENSION cdc_scd; CREATE TABLE 顧客 AS SELECT 1 AS id;
+            SELECT cdc_scd.create_flow('copy', '顧客', 'id', source_kind => 'snapshot'); SELECT cdc_scd.lineage()""")
+        self.assertRegex(graph[-1][0], "(?s)顧客.*1 event: ")
 
 
 class Verify(ClusterTest):

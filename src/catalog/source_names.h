@@ -1,0 +1,17 @@
+// Captures and flows follow a table, but applications use a name. The names tell when another table has taken its
+// place.
+#pragma once
+
+#include "catalog/records.h"
+#include "pg/names.h"
+
+namespace cdc::catalog {
+
+// For one capture or flow.
+void remember_name(int32 seen_by, pg::TableName name);
+// For all that read the source.
+void remember_source_name(Oid source, pg::TableName name);
+// Another relation that has one of the names now, or InvalidOid.
+Oid find_namesake(int32 seen_by, Oid source);
+
+} // namespace cdc::catalog

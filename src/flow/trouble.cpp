@@ -1,0 +1,66 @@
+#include "flow/trouble.h"
+
+#include "catalog/source_names.h"
+#include "pg/error.h"
+
+namespace cdc::flow {
+
+std::optional<Trouble> source_trouble(const Flow &flow)
+{
+    const bool gone = !pg::exists(flow.source());
+    const Oid namesake = catalog::find_namesake(flow.options.id, flow.source());
+    if (!gone && !OidIsValid(namesake))
+        return std::nullopt;
+
+    const char *hint =
+        psprintf("cdc_scd.alter_flow() cannot give a flow another source. Call cdc_scd.drop_flow(%s), which "
+                 "keeps the target's rows, and create a flow with a new target.",
+                 flow.argument());
+    if (!gone)
+        return Trouble{"source replaced",
+                       psprintf("The flow reads %s, which used to be called %s. Another relation has that name now.",
+                                pg::qualified_name(flow.source()), pg::qualified_name(namesake)),
+                       hint};
+    const char *detail =
+        flow.options.capture_id ? "Its source was dropped, or is no longer tracked." : "Its source was dropped.";
+    if (OidIsValid(namesake))
+        detail = psprintf("%s The flow does not read what is called %s now.", detail, pg::qualified_name(namesake));
+    return Trouble{"source gone", detail, hint};
+}
+
+bool is_broken(const Flow &flow)
+{
+    // Other extensions make child tables without firing an event trigger.
+    return flow.has_gap() || pg::has_inheritance_children(flow.source());
+}
+
+void require_unbroken(const Flow &flow)
+{
+    const Capture &capture = flow.captured();
+    if (flow.has_gap())
+        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             psprintf("flow %s has stopped until repair: rows of its source went unseen", flow.name()),
+             psprintf("Call cdc_scd.repair(%s).", flow.argument()), psprintf("The cause: %s.", capture.gap_reason));
+    if (is_broken(flow))
+        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             psprintf("flow %s has stopped: its source %s has inheritance children, whose rows are not captured",
+                      flow.name(), pg::qualified_name(capture.source)),
+             psprintf(
+                 "Remove them and call cdc_scd.repair(%s), or use a flow with source_kind 'watermark' or 'snapshot'.",
+                 flow.argument()));
+}
+
+void require_no_children(const Flow &flow)
+{
+    // A stream only appends.
+    if (flow.is_stream())
+        return;
+    for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen}) {
+        if (pg::has_inheritance_children(table))
+            fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 psprintf("flow %s has stopped: %s has inheritance children", flow.name(), pg::qualified_name(table)),
+                 "Move their rows back and drop them, and apply again. To divide a target, use a partitioned table.");
+    }
+}
+
+} // namespace cdc::flow

@@ -1,0 +1,33 @@
+// The greatest first sequence value that a flow has seen. max_lateness is measured from it, and health checks it.
+#pragma once
+
+#include "layout/layout.h"
+#include "scd/ports.h"
+
+namespace cdc::source {
+
+class Newest {
+public:
+    Newest(const Layout &layout, scd::Cells &cells);
+
+    void note(const scd::Event &event)
+    {
+        if (tracked_)
+            note(event.sequence.values[0]);
+    }
+    void store(Progress &progress) const;
+
+private:
+    void note(scd::Value instant);
+
+    pg::Type type_;
+    scd::Columns column_;
+    bool tracked_;
+    bool known_ = false;
+    scd::RowCopy value_;
+};
+
+// Such a value must not become a checkpoint or the newest sequence: nothing would ever be after it.
+bool is_endless(Datum value, Oid type);
+
+} // namespace cdc::source

@@ -28,7 +28,7 @@ void with_snapshot(Snapshot taken, Callback<void(Snapshot)> body)
 
 void set_locally(const char *name, const char *value)
 {
-    set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    set_config_option(name, value, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
 void as_role(Oid role, Action body)

@@ -50,6 +50,32 @@ class Jobs(ClusterTest):
         self.db.sql("UPDATE cron.job SET active = false")
         self.assertIsNone(self.shown())
 
+    def test_scheduling_again_revives_the_job(self):
+        self.db.sql("UPDATE cron.job SET active = false, database = 'old_name', nodeport = 1")
+        self.assertEqual(self.schedule(), self.job)
+        self.assertEqual(self.db.sql("SELECT active, database, nodeport FROM cron.job"), [("t", "postgres", "5432")])
+
+    def test_job_of_a_renamed_database_goes_with_its_flow(self):
+        self.db.sql("UPDATE cron.job SET database = 'old_name'")
+        self.assertIsNone(self.shown())
+        self.db.sql("SELECT cdc_scd.drop_flow('ann.copy')")
+        self.assertEqual(self.jobs(), [])
+
+    def test_job_of_that_name_for_another_database_is_left_alone(self):
+        self.db.sql("""INSERT INTO cron.job SELECT 0, schedule, 'SELECT 1', nodename, nodeport, 'template1', 'postgres',
+                                                   active, jobname FROM cron.job;
+                       ALTER TABLE ann.copy OWNER TO bob""")
+        self.assertEqual(sorted(self.jobs()), [("0", "postgres", NEVER), (self.job, "bob", NEVER)])
+        self.db.sql("SELECT cdc_scd.drop_flow('ann.copy')")
+        self.assertEqual(self.db.sql("SELECT jobid, command FROM cron.job"), [("0", "SELECT 1")])
+
+    def test_an_owner_that_cannot_log_in(self):
+        with self.db.session() as session:
+            session.sql("ALTER ROLE bob NOLOGIN; ALTER TABLE ann.copy OWNER TO bob")
+            self.assertIn("cannot log in", session.messages)
+        with self.assertSqlError("55000", "ALTER ROLE bob LOGIN"):
+            self.schedule()
+
     def test_unschedule(self):
         self.assertEqual(self.db.sql("SELECT cdc_scd.unschedule('copy');" * 2, "ann"), [("t",), ("f",)])
         self.assertEqual((self.jobs(), self.shown()), ([], None))
@@ -136,6 +162,31 @@ class Firing(ClusterTest):
                          [("failer.copy",)])
         self.assertEqual(home.sql("""SELECT id FROM "it's renamed"; SELECT id FROM giver.copy"""), [("1",), ("1",)])
         self.assertEqual(other.value("SELECT id FROM copy"), "1")
+
+
+class SwitchedOff(ClusterTest):
+    cron = True
+
+    def restart(self, settings):
+        self.cluster.configure(settings)
+        self.cluster.restart()
+
+    def test_flows_are_handed_over_and_dropped_but_not_scheduled(self):
+        self.db = self.cluster.database()
+        self.db.sql(f"""CREATE EXTENSION cdc_scd; CREATE EXTENSION pg_cron; CREATE ROLE heir LOGIN; {FLOW}
+                        SELECT cdc_scd.create_flow('second', 't');
+                        SELECT cdc_scd.schedule(target, '{NEVER}') FROM cdc_scd.flows""")
+        self.restart({"cron.database_name": "template1"})
+        with self.assertSqlError("55000", "another database"):
+            self.db.sql("SELECT cdc_scd.schedule('copy')")
+        self.restart({"shared_preload_libraries": ""})
+        with self.assertSqlError("55000", "not loaded"):
+            self.db.sql("SELECT cdc_scd.schedule('copy')")
+
+        self.db.sql("ALTER TABLE copy OWNER TO heir; SELECT cdc_scd.drop_flow('second')")
+        self.assertEqual(self.db.sql("SELECT username FROM cron.job"), [("heir",)])
+        self.assertEqual(self.db.sql("DROP TABLE copy; SHOW session_replication_role", "heir"), [("origin",)])
+        self.assertEqual(self.db.sql("TABLE cron.job"), [])
 
 
 class WithoutCron(ClusterTest):

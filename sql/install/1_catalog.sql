@@ -52,6 +52,7 @@ CREATE TABLE cdc_scd.capture_column (
     predecessor integer,             -- the retired column whose name it took
     initial_value text,              -- what rows older than the column show
     lost_after bigint,               -- changes up to this version have its values, and later ones NULL
+    filled_from text,                -- the source's column that still supplies them, while that is a target catching up
     PRIMARY KEY (capture_id, number)
 );
 

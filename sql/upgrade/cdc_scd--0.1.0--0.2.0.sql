@@ -95,6 +95,8 @@ WITH flow AS MATERIALIZED (
 SELECT concat('flowchart LR', string_agg(E'\n    ' || text, '' ORDER BY part, width, text COLLATE "C")) FROM line
 $$;
 
+ALTER TABLE cdc_scd.capture_column ADD filled_from text;
+
 -- Last, as in a fresh install.
 DROP EVENT TRIGGER cdc_scd_before_ddl;
 CREATE EVENT TRIGGER cdc_scd_before_ddl ON ddl_command_start WHEN tag IN (

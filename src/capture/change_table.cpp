@@ -185,4 +185,20 @@ Vec<int> live_positions(const Capture &capture)
     return positions;
 }
 
+Vec<Recorded> recorded_columns(const Capture &capture)
+{
+    Vec<Recorded> recorded;
+    for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
+        if (column.state == ColumnState::Live)
+            recorded.push({column.source_name, position_of(capture, column)});
+        // The user may have dropped either side of a retired column.
+        const std::optional<pg::Column> origin = pg::find_column(capture.source, column.filled_from);
+        const std::optional<pg::Column> stored =
+            origin ? pg::find_column(capture.change_table, column.stored_name) : std::nullopt;
+        if (stored && stored->type.oid == origin->type.oid)
+            recorded.push({origin->name, stored->number - 1});
+    }
+    return recorded;
+}
+
 } // namespace cdc::capture

@@ -63,4 +63,12 @@ TupleTableSlot *make_change_slot(Oid change_table);
 int position_of(const Capture &capture, const CaptureColumn &column);
 Vec<int> live_positions(const Capture &capture);
 
+struct Recorded {
+    const char *source_name;
+    int position;
+};
+
+// The columns that a new change has values for: the live ones, and those whose retirement is not finished.
+Vec<Recorded> recorded_columns(const Capture &capture);
+
 } // namespace cdc::capture

@@ -1,11 +1,13 @@
 #include "capture/mirror.h"
 
 #include "capture/recorder.h"
+#include "capture/track.h"
 #include "capture/transaction.h"
 #include "capture/versions.h"
 #include "catalog/store.h"
 #include "pg/ddl.h"
 #include "pg/session.h"
+#include "pg/value_text.h"
 
 namespace cdc::capture {
 namespace {
@@ -23,6 +25,14 @@ bool is_virtual(Oid table, const pg::Column &column)
 void privileged(Action ddl)
 {
     pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, ddl);
+}
+
+// Buffered rows have the change table's present shape. The lock waits for running batches.
+void settle_changes(const Capture &capture)
+{
+    LockRelationOid(capture.change_table, AccessExclusiveLock);
+    stamp_early();
+    CacheInvalidateRelcacheByRelid(capture.change_table);
 }
 
 class Mirror {
@@ -59,12 +69,8 @@ private:
 
 void Mirror::begin_step(const char *description)
 {
-    if (!std::exchange(begun_, true)) {
-        // Buffered rows have the change table's present shape. The lock waits for running batches.
-        LockRelationOid(capture_.change_table, AccessExclusiveLock);
-        stamp_early();
-        CacheInvalidateRelcacheByRelid(capture_.change_table);
-    }
+    if (!std::exchange(begun_, true))
+        settle_changes(capture_);
     catalog::log_schema_change(capture_.id, description);
 }
 
@@ -230,10 +236,33 @@ void mirror_drop(const Capture &capture, const char *column)
     });
 }
 
-void mirror_retirement(const Capture &capture, const char *column, const char *new_name)
+void mirror_retirement(const Capture &capture, const char *column, const char *new_name, bool still_written)
 {
-    mirror_drop(capture, column);
-    with_mirror(capture, [&](Mirror &mirror) { mirror.add({new_name, {}}, false, false); });
+    with_mirror(capture, [&](Mirror &mirror) {
+        if (CaptureColumn *known = mirror.find(column)) {
+            known->filled_from = still_written && known->state == ColumnState::Live ? new_name : nullptr;
+            mirror.drop(*known, psprintf("dropped column %s", quote_identifier(column)));
+        }
+        mirror.add({new_name, {}}, false, false);
+    });
+}
+
+void finish_retirement(Oid source, const char *new_name)
+{
+    const auto find = [&](const std::optional<Capture> &capture) {
+        return catalog::select<CaptureColumn>("pkey", capture ? capture->id : 0).find([&](const CaptureColumn &column) {
+            return same_text(column.filled_from, new_name);
+        });
+    };
+    if (find(find_capture(source)) == nullptr)
+        return;
+    const std::optional<Capture> capture = lock_capture(source);
+    if (CaptureColumn *column = find(capture)) {
+        settle_changes(*capture);
+        column->filled_from = nullptr;
+        column->lost_after = draw_marker();
+        catalog::save(*column);
+    }
 }
 
 void mirror_rename(const Capture &capture, const char *from, const char *to)
@@ -247,14 +276,17 @@ void mirror_rename(const Capture &capture, const char *from, const char *to)
 void mirror_label_rename(Oid type, const char *from, const char *to)
 {
     for (CaptureColumn &column : catalog::select_all<CaptureColumn>()) {
-        if (!same_text(column.initial_value, from))
+        if (column.initial_value == nullptr)
             continue;
         const Oid change_table = catalog::get<Capture>(column.capture_id).change_table;
         const std::optional<pg::Column> stored = pg::find_column(change_table, column.stored_name);
-        if (stored && stored->type.oid == type) {
-            column.initial_value = to;
+        if (!stored || !pg::is_user_defined(stored->type.oid))
+            continue;
+        const char *text = column.initial_value;
+        // A composite type may have changed since, and that must not fail this statement.
+        pg::attempt([&] { text = pg::relabelled_text(text, stored->type.oid, type, from, to); });
+        if (std::exchange(column.initial_value, text) != text)
             catalog::save(column);
-        }
     }
 }
 

@@ -23,9 +23,10 @@ void fetch_toasted_values(TupleTableSlot *row)
 
 } // namespace
 
-Recorder::Recorder(const Capture &capture)
-    : capture_id_(capture.id), change_table_(capture.change_table), positions_(live_positions(capture))
+Recorder::Recorder(const Capture &capture) : capture_id_(capture.id), change_table_(capture.change_table)
 {
+    for (const Recorded &column : recorded_columns(capture))
+        positions_.push(column.position);
 }
 
 void Recorder::record(ChangeType type, TupleTableSlot *row, Command command) const

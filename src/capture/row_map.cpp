@@ -1,6 +1,5 @@
 #include "capture/row_map.h"
 
-#include "catalog/store.h"
 #include "pg/error.h"
 #include "pg/session.h"
 
@@ -8,10 +7,8 @@ namespace cdc::capture {
 
 RowMap::RowMap(const Capture &capture, Relation leaf)
 {
-    for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
-        if (column.state != ColumnState::Live)
-            continue;
-        const int position = position_of(capture, column);
+    for (const Recorded &column : recorded_columns(capture)) {
+        const int position = column.position;
         const std::optional<pg::Column> own = pg::find_column(RelationGetRelid(leaf), column.source_name);
         if (!own || own->type.oid != get_atttype(capture.change_table, static_cast<AttrNumber>(position + 1)))
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,

@@ -93,6 +93,7 @@ struct CaptureColumn : Record {
     std::optional<int32> predecessor;
     const char *initial_value = nullptr;
     std::optional<Version> lost_after;
+    const char *filled_from = nullptr;
 
     bool in_source() const { return state == ColumnState::Live || state == ColumnState::Excluded; }
     const char *fault() const
@@ -103,7 +104,7 @@ struct CaptureColumn : Record {
     template <typename Visit>
     void fields(Visit visit)
     {
-        visit(capture_id, number, state, source_name, stored_name, predecessor, initial_value, lost_after);
+        visit(capture_id, number, state, source_name, stored_name, predecessor, initial_value, lost_after, filled_from);
     }
 };
 

@@ -142,6 +142,7 @@ void copy_to_stream(Flow &flow, const Offer &offer, const Reach &reach, const Ba
         batch.result.counts.events = stream.events();
         batch.result.counts.inserted = stream.write();
     }
+    target::finish_retirements(flow, offer);
 }
 
 void fold_into_dimension(Flow &flow, const Offer &offer, const Reach &reach, const BatchRequest &request,
@@ -193,6 +194,7 @@ void fold_in_passes(Flow &flow, const Offer &offer, Reach reach, BatchRequest re
             request.batch_size = *batch_size - batch.result.counts.events;
         with_flow_snapshot(
             flow, [&](Snapshot snapshot) { fold_into_dimension(flow, offer, reach, request, snapshot, batch); });
+        target::finish_retirements(flow, offer);
     } while (reach.horizon.version < horizon && !batch.result.more);
 
     // The changes cannot always tell which of a key's rows is left, as when deletes are not captured.

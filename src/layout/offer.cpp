@@ -22,7 +22,7 @@ Offer offer_of_capture(const Capture &capture)
         if (const std::optional<pg::Column> stored = pg::find_column(capture.change_table, column.stored_name)) {
             offered.type = stored->type;
             offered.position = stored->number - 1;
-            offered.lost_after = column.lost_after.value_or(0);
+            offered.lost_after = column.filled_from != nullptr ? PG_INT64_MAX : column.lost_after.value_or(0);
         } else if (column.state == ColumnState::Live) {
             offered.position = capture::position_of(capture, column);
         }

@@ -148,13 +148,6 @@ Datum from_text(const char *text, Type type)
     return OidInputFunctionCall(function, const_cast<char *>(text), parameter, type.typmod);
 }
 
-const char *widened_text(const char *text, Oid from)
-{
-    if (text == nullptr || from != FLOAT4OID)
-        return text;
-    return to_text(DirectFunctionCall1(ftod, from_text(text, plain_type(from))), FLOAT8OID);
-}
-
 Datum instant_as(TimestampTz instant, Type type)
 {
     Datum value = TimestampTzGetDatum(instant);

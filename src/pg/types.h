@@ -41,8 +41,6 @@ SortSupport make_comparator(Type type);
 
 const char *to_text(Datum value, Oid type);
 Datum from_text(const char *text, Type type);
-// The text of a value once its type has been widened: 0.1 as a real is another number as a double.
-const char *widened_text(const char *text, Oid from);
 // A date is taken in the session's time zone.
 Datum instant_as(TimestampTz instant, Type type);
 // Negative, zero or positive as the time since `then` is less than, equal to or more than the interval.

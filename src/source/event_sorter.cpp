@@ -101,7 +101,7 @@ void EventSorter::for_each_key(Action visit)
 
 void EventSorter::fold_all(scd::KeyEvents &events)
 {
-    for_each_key([&] { reading_.dimension.fold(key(), events); });
+    for_each_key([&] { reading_.fold(key(), events); });
 }
 
 } // namespace cdc::source

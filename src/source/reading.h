@@ -14,6 +14,12 @@ struct Reading {
     {
     }
 
+    void fold(scd::Row key, scd::KeyEvents &key_events)
+    {
+        dimension.fold(key, key_events,
+                       [&](const scd::Event &event, const char *reason) { rejects.add(layout, event, reason); });
+    }
+
     // Readers advance the checkpoint here.
     Progress &progress;
     const Layout &layout;

@@ -1,6 +1,7 @@
 #include "source/rejects.h"
 
 #include "pg/error.h"
+#include "pg/json.h"
 #include "pg/session.h"
 
 namespace cdc::source {
@@ -28,6 +29,25 @@ void Rejects::add(Datum row_as_jsonb, const char *reason)
     pg::set_value(row, 1, CStringGetTextDatum(reason));
     pg::set_value(row, 2, row_as_jsonb);
     rows_.add();
+}
+
+void Rejects::add(const Layout &layout, const scd::Event &event, const char *reason)
+{
+    Vec<pg::Column> columns;
+    Vec<Datum> values;
+    Vec<bool> nulls;
+    const auto take = [&](const Vec<FlowColumn *> &part, scd::Row row) {
+        for (int i = 0; i < part.size(); i++) {
+            if (part[i]->live())
+                columns.push(
+                    {part[i]->source_name, layout.types[values.size()], static_cast<AttrNumber>(values.size())});
+            values.push(row.values[i]);
+            nulls.push(row.nulls[i]);
+        }
+    };
+    take(layout.held, event.values);
+    take(layout.sequence, event.sequence);
+    add(pg::JsonShape(columns).convert(values.begin(), nulls.begin()), reason);
 }
 
 int64 Rejects::write(int64 batch_id, int64 earlier)

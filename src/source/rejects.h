@@ -1,8 +1,9 @@
 // Bad rows: kept and counted, or the end of the batch if the flow asks for that.
 #pragma once
 
-#include "layout/flow.h"
+#include "layout/layout.h"
 #include "pg/spi.h"
+#include "scd/ports.h"
 
 namespace cdc::source {
 
@@ -11,6 +12,8 @@ public:
     explicit Rejects(const Flow &flow);
 
     void add(Datum row_as_jsonb, const char *reason);
+    // For a row of which only its event is left.
+    void add(const Layout &layout, const scd::Event &event, const char *reason);
     // Warns once, and returns how many there were. They are numbered after the batch's earlier ones.
     int64 write(int64 batch_id, int64 earlier);
 

@@ -1,47 +1,6 @@
 #include "source/sieve.h"
 
-#include "pg/session.h"
-
 namespace cdc::source {
-
-namespace {
-
-// Whether the target's and the ledger's indexes can hold an entry for this event.
-bool fits_index(const Layout &layout, const Datum *values, const bool *nulls, scd::Cells &cells)
-{
-    // A third of a page, less the headers and the ledger's kind.
-    constexpr Size largest_entry = BLCKSZ / 3 - 48;
-    const int count = layout.keys.size() + layout.rules.sequence_count;
-    const auto column_at = [&](int i) {
-        return i < layout.keys.size() ? layout.keys[i] : layout.width() + i - layout.keys.size();
-    };
-
-    Size size = 0;
-    for (int i = 0; i < count; i++) {
-        const int column = column_at(i);
-        const Size bytes = nulls[column] ? 0 : cells.size(column, values[column]);
-        const bool toasted = bytes == TOAST_POINTER_SIZE && get_typlen(layout.types[column].oid) == -1;
-        size += 2 * MAXIMUM_ALIGNOF + (toasted ? toast_raw_datum_size(values[column]) : bytes);
-    }
-    if (size <= largest_entry)
-        return true;
-
-    // The index would try to compress it.
-    Vec<pg::Type> types;
-    Vec<Datum> entry;
-    Vec<bool> entry_nulls;
-    for (int i = 0; i < count; i++) {
-        types.push(layout.types[column_at(i)]);
-        entry.push(values[column_at(i)]);
-        entry_nulls.push(nulls[column_at(i)]);
-    }
-    const auto form = [&] {
-        size = IndexTupleSize(index_form_tuple(pg::make_descriptor(types), entry.begin(), entry_nulls.begin()));
-    };
-    return pg::attempt(form) == nullptr && size <= largest_entry;
-}
-
-} // namespace
 
 int Input::position_of(int32 number) const
 {
@@ -113,10 +72,9 @@ Verdict Sieve::judge(TupleTableSlot *row, Datum time)
     fault_ = find_fault(row, truncate);
     if (fault_ != nullptr)
         return Verdict::Bad;
-    if (truncate)
-        return Verdict::Truncate;
-    event_.operation = deletes_.holds(row) ? scd::Operation::Delete : scd::Operation::Upsert;
-    return Verdict::Event;
+    event_.operation = truncate || deletes_.holds(row) ? scd::Operation::Delete : scd::Operation::Upsert;
+    fault_ = reading_.dimension.room().misfit(event_);
+    return fault_ != nullptr ? Verdict::Bad : truncate ? Verdict::Truncate : Verdict::Event;
 }
 
 const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
@@ -136,8 +94,6 @@ const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
     }
 
     scd::Cells &cells = reading_.dimension.cells();
-    if (!layout_.flow.in_order() && !fits_index(layout_, values_, nulls_, cells))
-        return "its keys and sequence are too long for an index";
     const Oid type = layout_.instant_type().oid;
     const auto sequence = [&] {
         return psprintf("%s %s", layout_.sequence.empty() ? "time" : quote_identifier(layout_.sequence[0]->source_name),

@@ -31,6 +31,12 @@ public:
     void extract(TupleTableSlot *row, Datum time);
     // The same, and also sets its operation.
     Verdict judge(TupleTableSlot *row, Datum time);
+    // Instead of judge, for a row that is known to be bad.
+    Verdict condemn(const char *fault)
+    {
+        fault_ = fault;
+        return Verdict::Bad;
+    }
     // Points into the row.
     const scd::Event &event() const { return event_; }
     bool has_key() const;

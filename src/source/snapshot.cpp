@@ -120,7 +120,7 @@ void read_snapshot(Reading &reading, TimestampTz taken_at, bool target_is_new)
     int64 changed_keys = 0;
     sorter.for_each_key([&] {
         const int64 before = reading.dimension.writer().change_count();
-        reading.dimension.fold(sorter.key(), sorter);
+        reading.fold(sorter.key(), sorter);
         changed_keys += reading.dimension.writer().change_count() != before ? 1 : 0;
     });
     reading.events = std::max(reading.events, changed_keys);

@@ -218,7 +218,7 @@ void TransactionEvents::fold()
              sorter_.peek() != nullptr && sorter_.event_of(sorter_.peek()).operation == Operation::Touch; sorter_.pop())
             originals_++;
         if (sorter_.peek() != nullptr)
-            reading_.dimension.fold(sorter_.key(), *this);
+            reading_.fold(sorter_.key(), *this);
     });
     ExecDropSingleTupleTableSlot(fetched_);
     table_close(change_table_, NoLock);
@@ -281,7 +281,7 @@ void load_table(Reading &reading, const capture::Horizon &horizon, const Vec<Oid
                                 }
                                 reading.newest.note(sieve.event());
                                 OneEvent event(sieve.event());
-                                reading.dimension.fold(sieve.event().values, event);
+                                reading.fold(sieve.event().values, event);
                             });
 }
 

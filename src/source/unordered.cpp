@@ -55,10 +55,10 @@ UnorderedEvents::UnorderedEvents(Reading &reading, const Input &input)
     sieve_.refuse_before(earliest_allowed(layout_));
 }
 
-void UnorderedEvents::add(TupleTableSlot *row, int64 arrival)
+void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
 {
     reading_.events++;
-    const Verdict verdict = sieve_.judge(row, 0);
+    const Verdict verdict = fault != nullptr ? sieve_.condemn(fault) : sieve_.judge(row, 0);
     const scd::Event &event = sieve_.event();
     if (verdict == Verdict::Bad) {
         if (rejecting_)

@@ -10,8 +10,8 @@ class UnorderedEvents {
 public:
     UnorderedEvents(Reading &reading, const Input &input);
 
-    // Counts the row as an event.
-    void add(TupleTableSlot *row, int64 arrival);
+    // Counts the row as an event. A `fault` that the reader has found makes it a bad row.
+    void add(TupleTableSlot *row, int64 arrival, const char *fault = nullptr);
     // For a repair, which sees again the bad rows that were rejected before.
     void skip_bad_rows() { rejecting_ = false; }
     int64 skipped() const { return skipped_; }

@@ -1,6 +1,7 @@
 #include "source/watermark.h"
 
 #include "pg/digest.h"
+#include "pg/row_room.h"
 #include "pg/session.h"
 #include "source/unordered.h"
 #include "target/helpers.h"
@@ -39,6 +40,24 @@ Oid seen_table(const Flow &flow)
     target::require_to_fit(flow.options.seen, pg::required_column(flow.options.seen, "digest"),
                            pg::plain_type(UUIDOID));
     return flow.options.seen;
+}
+
+std::optional<pg::RowRoom> staging_room(const Layout &layout)
+{
+    const Oid table = layout.flow.options.staging;
+    if (!pg::exists(table))
+        return std::nullopt;
+    Vec<pg::RowRoom::Origin> origins{{"_batch_id", pg::RowRoom::unknown, -1}};
+    int position = 0;
+    for (const FlowColumn *column : layout.flow.read_columns()) {
+        const pg::Type type = layout.offer.find(column->number)->type;
+        // One that its owner has retyped cannot be measured.
+        const std::optional<pg::Column> staged = pg::find_column(table, column->staging_name);
+        if (staged && pg::interchangeable(staged->type.oid, type.oid))
+            origins.push({column->staging_name, position, type.typmod});
+        position++;
+    }
+    return pg::RowRoom(table, origins);
 }
 
 void with_setting_off(const char *name, Action body)
@@ -173,10 +192,12 @@ void Watermark::for_each_unseen(Callback<void(TupleTableSlot *)> visit)
 void Watermark::read()
 {
     UnorderedEvents events(reading_, input_);
-    const bool staging = pg::exists(flow_.options.staging);
+    const std::optional<pg::RowRoom> staging = staging_room(reading_.layout);
     for_each_unseen([&](TupleTableSlot *row) {
-        events.add(row, unseen_);
-        if (staging) {
+        const auto value = [&](int column) { return NullableDatum{row->tts_values[column], row->tts_isnull[column]}; };
+        const char *misfit = staging ? staging->misfit(value) : nullptr;
+        events.add(row, unseen_, misfit);
+        if (staging && misfit == nullptr) {
             pg::share_values(row, staged_.begin(), input_.columns.size());
             staged_.add();
         }

@@ -7,16 +7,17 @@ using pg::Sql;
 using pg::Table;
 
 Dimension::Dimension(const Layout &layout, Snapshot snapshot)
-    : layout_(layout), snapshot_(snapshot), cells_(layout.types), stored_(layout, cells_, snapshot), writer_(layout)
+    : layout_(layout), snapshot_(snapshot), cells_(layout.types), stored_(layout, cells_, snapshot), writer_(layout),
+      room_(layout)
 {
+    if (room_.can_overflow_by_merging())
+        fitting_ = make<FittingEvents>(layout, cells_, room_);
     if (layout.flow.progress.has_truncates)
         load_truncates();
 }
 
 void Dimension::load_truncates()
 {
-    // Checks their types.
-    ledger_columns(layout_);
     Vec<const char *> sequence;
     for (int i = 0; i < layout_.rules.sequence_count; i++)
         sequence.push(ledger_sequence_name(i));
@@ -81,13 +82,15 @@ void Dimension::for_each_key_from(scd::Value instant, Callback<void(scd::Row)> v
     memos.close();
 }
 
-void Dimension::fold(scd::Row key, scd::KeyEvents &events)
+void Dimension::fold(scd::Row key, scd::KeyEvents &events, FittingEvents::Reject reject)
 {
     if (fold_ == nullptr)
         in_context(context_, [&] { fold_ = make<scd::Fold>(layout_.rules, cells_, stored_, writer_, truncates()); });
     stored_.set_key(key);
     writer_.set_key(key);
-    fold_->fold_key(events);
+    if (fitting_ != nullptr)
+        fitting_->start(events, stored_.last_row(), reject);
+    fold_->fold_key(fitting_ != nullptr ? *fitting_ : events);
 }
 
 void Dimension::close()

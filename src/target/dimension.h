@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scd/fold.h"
+#include "target/room.h"
 #include "target/stored.h"
 #include "target/writer.h"
 
@@ -14,6 +15,7 @@ public:
 
     scd::Cells &cells() { return cells_; }
     Writer &writer() { return writer_; }
+    const Room &room() const { return room_; }
 
     // Before any key is folded. Returns false if the truncate is known already.
     bool add_truncate(scd::Row sequence);
@@ -23,7 +25,7 @@ public:
     void for_each_key_from(scd::Value instant, Callback<void(scd::Row)> visit);
 
     // Once for each key. `key` has the held columns, and lasts until the call returns.
-    void fold(scd::Row key, scd::KeyEvents &events);
+    void fold(scd::Row key, scd::KeyEvents &events, FittingEvents::Reject reject);
     void write(int64 batch_id, Counts &counts, Progress &progress);
     // For a batch that turned out to have nothing to write.
     void close();
@@ -38,6 +40,8 @@ private:
     TypedCells cells_;
     StoredRows stored_;
     Writer writer_;
+    Room room_;
+    FittingEvents *fitting_ = nullptr;
     Vec<scd::Row> truncates_;
     bool has_new_truncate_ = false;
     scd::Fold *fold_ = nullptr;

@@ -8,6 +8,7 @@
 #include "pg/ddl.h"
 #include "pg/error.h"
 #include "pg/session.h"
+#include "pg/value_text.h"
 #include "scd/ports.h"
 #include "target/as_of.h"
 #include "target/tables.h"
@@ -133,6 +134,12 @@ void add_to_ledger(const Flow &flow, const char *name, pg::Type type, const char
                               << " = NULL WHERE kind = " << static_cast<int>(scd::MemoKind::Previous));
 }
 
+// Whether changes from before the column was lost may still be pending.
+bool has_values_to_write(const Flow &flow, const Offered &offered)
+{
+    return flow.progress.version.value_or(0) < offered.lost_after;
+}
+
 class Follower {
 public:
     Follower(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer) {}
@@ -176,7 +183,8 @@ void Follower::lose(FlowColumn &column, ColumnState state) const
         // Flows that read this table must see a retirement too, not a rename.
         catalog::note_dropped_column(copy.table, *copy.name);
         if (const std::optional<Capture> capture = capture::lock_capture(copy.table))
-            capture::mirror_retirement(*capture, *copy.name, name);
+            capture::mirror_retirement(*capture, *copy.name, name,
+                                       has_values_to_write(flow_, *offer_.find(column.number)));
         pg::rename_column(copy.table, std::exchange(*copy.name, name), name);
     }
 }
@@ -367,6 +375,16 @@ void follow_schema(Flow &flow, const Offer &offer)
         return;
     require_essential_columns(flow, offer);
     Follower(flow, offer).run();
+}
+
+void finish_retirements(const Flow &flow, const Offer &offer)
+{
+    for (FlowColumn &column : flow.columns) {
+        if (column.state != ColumnState::Retired || has_values_to_write(flow, *offer.find(column.number)))
+            continue;
+        for (const Copy &copy : copies_of(flow, column))
+            capture::finish_retirement(copy.table, *copy.name);
+    }
 }
 
 Offer catch_up(Flow &flow)

@@ -13,4 +13,7 @@ void follow_schema(Flow &flow, const Offer &offer);
 // The same, straight after lock_flow. Returns what the source offers.
 Offer catch_up(Flow &flow);
 
+// After the checkpoint has moved: tells captures of the flow's tables which retired columns will get no more values.
+void finish_retirements(const Flow &flow, const Offer &offer);
+
 } // namespace cdc::target

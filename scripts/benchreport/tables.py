@@ -75,12 +75,26 @@ def idle_purge(results: Results) -> str:
     return table(["Call", "Microseconds (range)"], rows)
 
 
+def large_value(results: Results) -> str:
+    race = "a large unchanged value"
+    rows = [[name, with_range(ratio), f"{statistics.median(results.per_unit(race, name, 'wal_bytes')):,.0f}"]
+            for name in results.races.get(race, {}) if (ratio := results.ratio(race, name, "untracked"))]
+    return table(["Table", "Time against untracked (range)", "WAL bytes per row"], sorted(rows, reverse=True))
+
+
+def monitoring(results: Results) -> str:
+    rows = [[name, f"{metrics['units'][0]:,.0f}",
+             with_range(Spread.of([1000 * seconds for seconds in metrics["seconds"]]))]
+            for name, metrics in results.races.get("monitoring", {}).items()]
+    return table(["Query", "Flows", "Milliseconds (range)"], rows)
+
+
 def times(results: Results) -> str:
     rows = [[race, name, f"{metrics['units'][0]:,.0f}", str(len(metrics["seconds"])),
              with_range(Spread.of([1000 * seconds for seconds in metrics["seconds"]])),
              f"{statistics.median(results.per_unit(race, name, 'wal_bytes')):,.0f}"]
             for race, contenders in results.races.items() for name, metrics in contenders.items()
-            if "units" in metrics]
+            if "units" in metrics and race != "monitoring"]
     return table(["Race", "Contender", "Rows or calls", "Rounds", "Milliseconds (range)", "WAL bytes each"], rows)
 
 
@@ -96,7 +110,7 @@ def all_tables(results: Results) -> dict[str, str]:
     return {"times": times(results), "methods": capture_methods(results),
             **{group: ratios(results, targets) for group, targets in GROUPS.items()},
             "memory": memory(results), "steady": steady_size(results), "purge": idle_purge(results),
-            "runs": runs(results)}
+            "large": large_value(results), "health": monitoring(results), "runs": runs(results)}
 
 
 def fill_page(page: str, tables: dict[str, str]) -> str:

@@ -11,6 +11,8 @@ void large_section(Database &db, const Options &options)
         {"tracked", "SELECT cdc_scd.track('{table}')"},
         {"except_columns", "SELECT cdc_scd.track('{table}', except_columns => 'body')"}};
 
+    // The tracked table leaves 200 MB of WAL to be written in the next contender's turn.
+    auto flush_wal = [&] { db.run("SET LOCAL synchronous_commit = on; SELECT pg_logical_emit_message(true, '', '')"); };
     Race race{"a large unchanged value", options.rounds};
     std::map<std::string, long> updates;
     for (const auto &[name, setup] : ways) {
@@ -20,7 +22,7 @@ void large_section(Database &db, const Options &options)
                     "(SELECT string_agg(sha256(n::text::bytea), '') AS body FROM generate_series(1, 32768) n) noise;" +
                         setup,
                     names));
-        race.contenders.push_back({name, rows, nullptr,
+        race.contenders.push_back({name, rows, flush_wal,
                                    [&db, &updates, names] {
                                        updates[names.at("table")]++;
                                        return db.time(fill("UPDATE {table} SET views = views + 1", names));

@@ -165,7 +165,7 @@ void scan_source_at(const Capture &capture, const Vec<Oid> &leaves, Version vers
         canceller->finish(visit);
 }
 
-Version oldest_known(const Capture &capture, Need need, Snapshot snapshot)
+Version oldest_known(const Capture &capture, Need need)
 {
     const char *table = pg::qualified_name(capture.change_table);
     if (!capture.capture_deletes)
@@ -177,7 +177,7 @@ Version oldest_known(const Capture &capture, Need need, Snapshot snapshot)
              "Call cdc_scd.track() again. Versions from then on will be.",
              problems.empty() ? capture.gap_reason : problems[0]);
 
-    const Version purged = catalog::get<CapturePurge>(capture.id, snapshot).purged_through;
+    const Version purged = catalog::get<CapturePurge>(capture.id).purged_through;
     return std::max({*capture.complete_from, purged, need == Need::Rows ? capture.exact_from : 0});
 }
 

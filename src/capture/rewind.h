@@ -21,9 +21,10 @@ bool has_changes_after(const Capture &capture, Version version, Snapshot snapsho
 void scan_source_at(const Capture &capture, const Vec<Oid> &leaves, Version version, Snapshot snapshot,
                     Callback<void(TupleTableSlot *, int64)> visit);
 
-// The oldest version after which every change is known, and optionally the whole table too.
+// The oldest version after which every change is known, and optionally the whole table too. Call it after
+// taking the snapshot. It reads the latest purge, which a snapshot could miss while pg_repack swaps the catalog.
 enum class Need { Changes, Rows };
-Version oldest_known(const Capture &capture, Need need, Snapshot snapshot);
+Version oldest_known(const Capture &capture, Need need);
 // `first` to `last` is what the argument could have been.
 void require_version_within(const Capture &capture, const char *argument, Version version, Version first, Version last);
 

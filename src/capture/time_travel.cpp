@@ -165,7 +165,7 @@ void table_at(Oid source, Version version, Callback<void(TupleTableSlot *)> emit
     TupleTableSlot *result = pg::make_slot(lookup_rowtype_tupdesc_copy(get_rel_type_id(source), -1));
 
     pg::with_latest_snapshot([&](Snapshot snapshot) {
-        require_version_within(capture, "version", version, oldest_known(capture, Need::Rows, snapshot), newest);
+        require_version_within(capture, "version", version, oldest_known(capture, Need::Rows), newest);
         scan_source_at(capture, leaves, version, snapshot, [&](TupleTableSlot *row, int64) {
             pg::begin_row(result);
             for (int i = 0; i < columns.size(); i++)
@@ -188,7 +188,7 @@ void net_changes(Oid change_table, std::optional<Version> from, std::optional<Ve
 
     const Version newest = durable_horizon(capture->id);
     pg::with_latest_snapshot([&](Snapshot snapshot) {
-        const Version known = oldest_known(*capture, Need::Changes, snapshot);
+        const Version known = oldest_known(*capture, Need::Changes);
         // A range may be empty, as when a consumer asks for what follows the current version.
         if (from)
             require_version_within(*capture, "from_version", *from, known + 1, newest + 1);

@@ -187,7 +187,7 @@ void advise_on_index(const Flow &flow)
 
 Version first_version_from(const Capture &capture, TimestampTz time, Version known, Version newest, Snapshot snapshot)
 {
-    const std::optional<TimestampTz> purged = catalog::get<CapturePurge>(capture.id, snapshot).purged_until;
+    const std::optional<TimestampTz> purged = catalog::get<CapturePurge>(capture.id).purged_until;
     const TimestampTz oldest = std::max(capture.complete_since.value_or(DT_NOBEGIN), purged ? *purged + 1 : DT_NOBEGIN);
     if (time < oldest || time > GetCurrentTimestamp())
         fail(ERRCODE_INVALID_PARAMETER_VALUE,
@@ -215,9 +215,8 @@ void rewind_checkpoint(Flow &flow, const StreamArguments &arguments)
     const Capture &capture = flow.captured();
     const Version newest = flow.progress.version.value_or(0);
     pg::with_latest_snapshot([&](Snapshot snapshot) {
-        const Version known = capture::oldest_known(capture, capture::Need::Changes, snapshot);
-        const Version usable =
-            arguments.initial_rows ? capture::oldest_known(capture, capture::Need::Rows, snapshot) : known;
+        const Version known = capture::oldest_known(capture, capture::Need::Changes);
+        const Version usable = arguments.initial_rows ? capture::oldest_known(capture, capture::Need::Rows) : known;
         const Version first = arguments.from_timestamp
                                   ? first_version_from(capture, *arguments.from_timestamp, known, newest, snapshot)
                                   : arguments.from_version.value_or(usable + 1);

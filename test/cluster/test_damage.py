@@ -13,6 +13,7 @@ SELECT cdc_scd.create_flow('history', 't', scd_type => 2, flag_values => 'Y,N', 
 UPDATE t SET v = 'b', at = '2020-01-03' WHERE id = 1;
 UPDATE t SET at = '2020-01-02' WHERE id = 2;
 DELETE FROM t WHERE id = 3;
+ALTER TABLE t_changes ALTER _change_type DROP NOT NULL, ALTER _commit_timestamp DROP NOT NULL;
 
 -- Returns the SQLSTATE of each call that failed after the damage, and undoes everything.
 CREATE FUNCTION states_after(damage text) RETURNS text[] LANGUAGE plpgsql AS $$
@@ -25,7 +26,8 @@ BEGIN
             unnest(ARRAY['SELECT cdc_scd.apply(%L)', 'SELECT cdc_scd.verify(%L)', 'SELECT cdc_scd.repair(%L)',
                          'SELECT cdc_scd.drop_flow(%L)']) call
         UNION ALL VALUES ('SELECT cdc_scd.lineage()'), ('SELECT cdc_scd.purge()'), ($q$SELECT cdc_scd.track('t')$q$),
-            ('SELECT cdc_scd.health()'), ('SELECT cdc_scd.net_changes(NULL::t_changes)'), ('ALTER TABLE t RENAME v TO w'),
+            ('SELECT cdc_scd.health()'), ('SELECT cdc_scd.net_changes(NULL::t_changes)'),
+            ('ALTER TABLE t RENAME v TO w'),
             ($q$UPDATE t SET v = 'c'; ALTER TABLE t ADD x serial; SELECT cdc_scd.apply('fed')$q$)
     LOOP
         BEGIN
@@ -80,7 +82,6 @@ class Damage(ClusterTest):
             self.damage_each_column(f"cdc_scd.{table}")
 
     def test_change_table(self):
-        self.session.sql("ALTER TABLE t_changes ALTER _change_type DROP NOT NULL, ALTER _commit_timestamp DROP NOT NULL")
         self.damage_each_column("t_changes")
 
     def test_ledgers(self):
@@ -88,7 +89,7 @@ class Damage(ClusterTest):
         self.damage_each_column("polled_ledger")
 
     def test_damage_is_called_damage(self):
-        for damage in ("ALTER TABLE t_changes ALTER _change_type DROP NOT NULL; UPDATE t_changes SET _change_type = NULL",
+        for damage in ("UPDATE t_changes SET _change_type = NULL", "UPDATE t_changes SET _change_type = 'merge'",
                        "UPDATE t_changes SET _commit_timestamp = 'infinity'", "UPDATE fed_ledger SET kind = 9",
                        "UPDATE fed_ledger SET sequence_1 = NULL", "DELETE FROM cdc_scd.capture_column",
                        "UPDATE cdc_scd.flow SET scd_type = 4", "UPDATE cdc_scd.flow_column SET key_position = NULL"):

@@ -89,7 +89,8 @@ class DroppedKey(ClusterTest):
     def test_without_captured_deletes(self):
         self.assertEqual(self.db.sql(f"""
             CREATE TABLE t (id int PRIMARY KEY, v int);
-            SELECT cdc_scd.track('t', capture_deletes => false), cdc_scd.create_flow('kept', 't', deletes => 'ignore') \\gset
+            SELECT cdc_scd.track('t', capture_deletes => false),
+                   cdc_scd.create_flow('kept', 't', deletes => 'ignore') \\gset
             {DROPS[0]}; INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (1, 2); DELETE FROM t WHERE v = 1;
             ALTER TABLE t ADD PRIMARY KEY (id); CALL cdc_scd.run(); SELECT id, v FROM kept"""), [("1", "2")])
 

@@ -31,8 +31,8 @@ CREATE TABLE cdc_scd.source_name (
     PRIMARY KEY (seen_by, step)
 );
 
-SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', ''),
-       pg_catalog.pg_extension_config_dump('cdc_scd.source_name', '');
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', '');
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.source_name', '');
 
 -- SQL cannot add an argument to a function, and dropping it would lose its grants and fail for whatever depends on it.
 -- So each such function takes its arguments from a pattern, and stays the same object. New arguments come last, and

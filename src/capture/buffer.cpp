@@ -70,11 +70,6 @@ void Buffer::add(TupleTableSlot *row, Command command)
     const bool has_null = memchr(row->tts_isnull, 1, shape->natts) != nullptr;
     const Size header_size = MAXALIGN(SizeofHeapTupleHeader + (has_null ? BITMAPLEN(shape->natts) : 0));
     const Size data_size = heap_compute_data_size(shape, row->tts_values, row->tts_isnull);
-    if (!AllocSizeIsValid(HEAPTUPLESIZE + header_size + data_size))
-        fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-             psprintf("a row of %zu bytes is too large for change table %s: the limit is 1 GB", data_size,
-                      pg::qualified_name(change_table_)),
-             "Leave its large columns out, with except_columns in cdc_scd.track().");
     auto *entry = reinterpret_cast<Entry *>(spool_.append(sizeof(Entry) + header_size + data_size));
     *entry = {column_types_, rank, shape->natts};
     form_tuple(row, reinterpret_cast<HeapTupleHeader>(entry + 1), header_size, data_size, has_null);

@@ -3,21 +3,31 @@
 #include "capture/row_map.h"
 #include "capture/transaction.h"
 #include "capture/trigger_setup.h"
+#include "pg/error.h"
 #include "pg/session.h"
 
 namespace cdc::capture {
 namespace {
 
 // By the commit, the source's TOAST table may have been truncated.
-void fetch_toasted_values(TupleTableSlot *row)
+void fetch_toasted_values(TupleTableSlot *row, Oid change_table)
 {
+    // What is not TOASTed fits a page.
+    Size size = 2 * BLCKSZ;
     TupleDesc shape = row->tts_tupleDescriptor;
     for (int i = added_column_count; i < shape->natts; i++) {
         if (row->tts_isnull[i] || TupleDescAttr(shape, i)->attlen != -1)
             continue;
         auto *value = reinterpret_cast<varlena *>(DatumGetPointer(row->tts_values[i]));
-        if (VARATT_IS_EXTERNAL(value))
-            row->tts_values[i] = PointerGetDatum(detoast_external_attr(value));
+        if (!VARATT_IS_EXTERNAL(value))
+            continue;
+        size += toast_datum_size(row->tts_values[i]);
+        if (!AllocSizeIsValid(size))
+            fail(
+                ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                psprintf("a row is too large for change table %s: the limit is 1 GB", pg::qualified_name(change_table)),
+                "Leave its large columns out, with except_columns in cdc_scd.track().");
+        row->tts_values[i] = PointerGetDatum(detoast_external_attr(value));
     }
 }
 
@@ -34,7 +44,7 @@ void Recorder::record(ChangeType type, TupleTableSlot *row, Command command) con
     for (const int column : {version_column, timestamp_column, ordinal_column})
         pg::set_value(row, column, Int64GetDatum(0));
     pg::set_value(row, type_column, change_type_datum(type));
-    fetch_toasted_values(row);
+    fetch_toasted_values(row, change_table_);
     buffer_change(capture_id_, change_table_, row, command);
 }
 

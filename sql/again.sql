@@ -55,7 +55,22 @@ SELECT drop_flow('d');
 ALTER TABLE d RENAME TO d_old;
 SELECT create_flow('d', 't', scd_type => 2, sequence_by => 'at', deletes => 'ignore');
 SELECT id, v FROM d_as_of(9);
-DROP TABLE d, d_old, d_staging CASCADE;
+SELECT drop_flow('d');
+ALTER TABLE d RENAME TO d_older;
+SELECT create_flow('d', 't', scd_type => 2);
+SELECT id, v FROM d_as_of('infinity');
+SELECT oid::regprocedure FROM pg_proc WHERE proname = 'd_as_of';
+DROP TABLE d, d_old, d_older, d_staging CASCADE;
+
+-- Names that had to be shortened are found again.
+SELECT repeat('s', 62) AS long_source, repeat('t', 62) AS long_target \gset
+CREATE TABLE :long_source (id int PRIMARY KEY);
+SELECT untrack(:'long_source'), right(track(:'long_source')::text, 12) FROM track(:'long_source');
+SELECT count(drop_flow(create_flow(:'long_target', :'long_source', source_kind => 'watermark', order_by => 'id',
+                                   staging => true))) FROM generate_series(1, 2);
+SELECT count(*) FROM pg_class WHERE relname ~ '^t{50}.*staging' AND relkind = 'r';
+SELECT untrack(:'long_source', drop_changes => true);
+SELECT format('DROP TABLE %I', relname) FROM pg_class WHERE relname ~ '^[st]{50}' AND relkind = 'r' ORDER BY 1 \gexec
 
 -- An empty change table is given the columns of today, and loses its grants.
 SELECT track('t');

@@ -51,11 +51,28 @@ DELETE FROM log RETURNING *;
 -- What it writes to a tracked table is captured too, and does not split the transaction that fired it.
 SELECT cdc_scd.track('log');
 BEGIN;
-INSERT INTO t VALUES (2, 'b');
+INSERT INTO t VALUES (2, 'b'), (20, 'b');
 INSERT INTO other VALUES (2);
 COMMIT;
 SELECT o._commit_version = t._commit_version AS together, l.what, l._commit_version > t._commit_version AS later
-FROM t_changes t, other_changes o, log_changes l;
+FROM t_changes t, other_changes o, log_changes l WHERE t.id = 2;
+SELECT count(DISTINCT _commit_version) FROM log_changes;
+
+-- A cursor that it leaves open is closed, and a trigger that feeds itself is stopped.
+CREATE FUNCTION misbehave() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    rows_left refcursor;
+BEGIN
+    OPEN rows_left FOR SELECT id FROM additions.other;
+    MOVE rows_left;
+    INSERT INTO additions.other SELECT NEW.id + 1 WHERE NEW.id >= 100;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER b AFTER INSERT ON other_changes FOR EACH ROW EXECUTE FUNCTION misbehave();
+INSERT INTO other VALUES (3);
+DELETE FROM other WHERE id = 3;
+INSERT INTO other VALUES (100);
+DROP TRIGGER b ON other_changes;
 
 -- The deferred checks that it causes are made.
 CREATE TABLE allowed (what text PRIMARY KEY);

@@ -36,6 +36,27 @@ INSERT INTO notes VALUES (1, 'äöü', '', 'U', 1), (2, 'abcd', '', 'U', 1), (3,
 SELECT inserted, rejected FROM apply('short');
 SELECT reasons('short');
 
+-- Indexes on expressions, on some rows, on one partition, and on a stream
+CREATE TABLE mail (id int PRIMARY KEY, a text, b text, c text, d text);
+CREATE TABLE mail_history (LIKE mail, valid_from timestamptz, valid_to timestamptz, is_current boolean, _batch_id bigint)
+PARTITION BY RANGE (id);
+CREATE TABLE mail_low (_batch_id bigint, valid_from timestamptz, valid_to timestamptz, is_current boolean, LIKE mail);
+ALTER TABLE mail_history ATTACH PARTITION mail_low FOR VALUES FROM (0) TO (10);
+CREATE TABLE mail_high PARTITION OF mail_history DEFAULT;
+CREATE INDEX ON mail_history (lower(a));
+CREATE INDEX ON mail_history (b) WHERE is_current AND valid_to IS NULL;
+CREATE INDEX ON mail_low (c);
+CREATE INDEX ON mail_history (d) WHERE length(d) < 100;
+CREATE INDEX ON mail_history (md5(d));
+SELECT create_flow('mail_history', 'mail', scd_type => 2), create_stream('mail_events', 'mail');
+CREATE INDEX ON mail_events (a);
+INSERT INTO mail VALUES (1, noise(9000), '', '', ''), (2, '', noise(3000), '', ''), (3, '', '', noise(3000), ''),
+                        (13, '', '', noise(3000), ''), (4, '', '', '', noise(3000));
+SELECT rejected FROM apply('mail_history');
+SELECT id FROM mail_history ORDER BY id;
+SELECT events, inserted, rejected FROM apply('mail_events');
+SELECT row_data ->> '_operation', row_data -> 'id' FROM rejects WHERE target = 'mail_events'::regclass;
+
 -- A page, around the limit. Each row is accepted exactly if PostgreSQL can store it.
 SELECT format('CREATE TABLE broad (id int PRIMARY KEY, %s)', string_agg(format('c%s text', n), ', ')) AS statement
 FROM generate_series(1, 420) n \gset

@@ -144,7 +144,7 @@ CREATE TABLE cdc_scd.flow_progress (
     repaired_version bigint NOT NULL,
     last_success timestamptz,
     last_error text,
-    key_checked_version bigint NOT NULL DEFAULT 0, -- the capture's key_dropped_version that it has dealt with
+    key_checked_version bigint,      -- the capture's key_dropped_version that it has dealt with; NULL if not known
     last_hint text                   -- of last_error
 );
 

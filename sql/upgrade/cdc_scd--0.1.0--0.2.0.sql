@@ -10,11 +10,7 @@ CREATE TRIGGER note_restore BEFORE INSERT ON cdc_scd.capture EXECUTE FUNCTION cd
 ALTER TABLE cdc_scd.capture ENABLE ALWAYS TRIGGER note_restore;
 
 ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0;
-ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint NOT NULL DEFAULT 0, ADD last_hint text;
--- A key may be away for a load right now.
-UPDATE cdc_scd.capture SET key_dropped_version = created_version
-WHERE source IS NOT NULL
-  AND NOT EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = source::oid AND indisunique AND indisvalid);
+ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint text;
 
 CREATE TABLE cdc_scd.capture_unapplied (
     capture_id integer,
@@ -105,3 +101,10 @@ CREATE EVENT TRIGGER cdc_scd_before_ddl ON ddl_command_start WHEN tag IN (
     'DROP TABLE')
 EXECUTE FUNCTION cdc_scd.follow_ddl();
 ALTER EVENT TRIGGER cdc_scd_before_ddl ENABLE ALWAYS;
+
+DROP EVENT TRIGGER cdc_scd_after_ddl;
+CREATE EVENT TRIGGER cdc_scd_after_ddl ON ddl_command_end WHEN tag IN (
+    'ALTER FOREIGN TABLE', 'ALTER INDEX', 'ALTER MATERIALIZED VIEW', 'ALTER SCHEMA', 'ALTER TABLE', 'ALTER TYPE',
+    'ALTER VIEW', 'CREATE FOREIGN TABLE', 'CREATE INDEX', 'CREATE SCHEMA', 'CREATE TABLE', 'CREATE TRIGGER')
+EXECUTE FUNCTION cdc_scd.follow_ddl();
+ALTER EVENT TRIGGER cdc_scd_after_ddl ENABLE ALWAYS;

@@ -73,7 +73,7 @@ void insert_with_additions(Vec<Buffer *> &buffers, Stamp stamp)
 
 } // namespace
 
-void flush(const Vec<Buffer *> &buffers, Stamp stamp)
+bool flush(const Vec<Buffer *> &buffers, Stamp stamp)
 {
     Vec<Buffer *> with_additions;
     for (Buffer *buffer : buffers) {
@@ -86,11 +86,14 @@ void flush(const Vec<Buffer *> &buffers, Stamp stamp)
         }
         table_close(table, NoLock);
     }
+    if (with_additions.empty())
+        return false;
 
     // A transaction may write and then turn read-only. If this fails, the abort resets the flag.
     const bool read_only = std::exchange(XactReadOnly, false);
     insert_with_additions(with_additions, stamp);
     XactReadOnly = read_only;
+    return true;
 }
 
 } // namespace cdc::capture

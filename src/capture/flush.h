@@ -6,7 +6,7 @@
 
 namespace cdc::capture {
 
-// The caller has locked the change tables.
-void flush(const Vec<Buffer *> &buffers, Stamp stamp);
+// The caller has locked the change tables. Returns whether any has an index or trigger of the user's.
+bool flush(const Vec<Buffer *> &buffers, Stamp stamp);
 
 } // namespace cdc::capture

@@ -3,6 +3,7 @@
 #include "capture/track.h"
 #include "capture/versions.h"
 #include "catalog/store.h"
+#include "pg/spi.h"
 
 namespace cdc::capture {
 namespace {
@@ -28,21 +29,34 @@ bool has_lost_key(const Capture &capture, const FlowOptions &flow)
     return !pg::is_unique_on(capture.source, keys);
 }
 
+void mark(Oid source)
+{
+    if (std::optional<Capture> capture = lock_capture(source)) {
+        capture->key_dropped_version = draw_marker();
+        catalog::save(*capture);
+    }
+}
+
 } // namespace
 
 void note_dropped_keys()
 {
-    for (const Capture &found : catalog::select_all<Capture>()) {
-        if (!is_locked_for_ddl(found.source) || !pg::exists(found.source) ||
-            !catalog::select<FlowOptions>("by_capture", found.id).find([&](const FlowOptions &flow) {
-                return has_lost_key(found, flow);
-            }))
-            continue;
-        if (std::optional<Capture> capture = lock_capture(found.source)) {
-            capture->key_dropped_version = draw_marker();
-            catalog::save(*capture);
-        }
+    for (const Capture &capture : catalog::select_all<Capture>()) {
+        const auto needs_it = [&](const FlowOptions &flow) { return has_lost_key(capture, flow); };
+        if (is_locked_for_ddl(capture.source) && pg::exists(capture.source) &&
+            catalog::select<FlowOptions>("by_capture", capture.id).find(needs_it))
+            mark(capture.source);
     }
+}
+
+void note_added_key(Oid table)
+{
+    if (find_capture(table) &&
+        !pg::query_texts(
+             pg::Sql() << "SELECT ''::text FROM pg_index WHERE indrelid = $1 AND indisunique AND NOT indisready",
+             {{OIDOID, ObjectIdGetDatum(table)}})
+             .empty())
+        mark(table);
 }
 
 } // namespace cdc::capture

@@ -7,5 +7,8 @@ namespace cdc::capture {
 
 // After a statement has dropped an index: marks the captures whose sources may now repeat a flow's keys.
 void note_dropped_keys();
+// After a table got a unique index. A DROP INDEX CONCURRENTLY that was cancelled fires no event, but leaves its index
+// behind, no longer enforced.
+void note_added_key(Oid table);
 
 } // namespace cdc::capture

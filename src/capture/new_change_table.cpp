@@ -99,11 +99,15 @@ void take_over(Oid table, Oid owner, const Vec<pg::Column> &columns)
     pg::revoke_grants(table);
 }
 
-// A table that was swapped out or dropped leaves its capture with the name that its successor would use.
+// <source>_changes, unless that is too long, or another capture's as after a table swap. A name that we make up instead
+// must not be refused, nor lead to another table's changes.
 pg::TableName default_name(Oid source)
 {
-    const pg::TableName name = pg::name_beside(source, "changes");
-    return catalog::find<Capture>("by_change_table", name.lookup()) ? pg::unused_name_beside(source, "changes") : name;
+    bool made_up = pg::must_shorten(source, "changes");
+    return pg::name_beside(source, "changes", [&](Oid holder) {
+        made_up = made_up || catalog::find<Capture>("by_change_table", holder);
+        return !made_up || (is_left_behind(holder, pg::owner_of(source)) && is_empty(holder));
+    });
 }
 
 } // namespace

@@ -8,10 +8,12 @@
 namespace cdc::capture {
 namespace {
 
+// The sessions of one program share it. Each psql works alone, and may stay open long after its restore.
 LOCKTAG program_tag()
 {
     const auto *name = reinterpret_cast<const unsigned char *>(application_name);
-    return catalog::lock_tag(catalog::Lock::Restore, hash_bytes(name, static_cast<int>(strlen(application_name))));
+    return catalog::lock_tag(catalog::Lock::Restore, hash_bytes(name, static_cast<int>(strlen(application_name))),
+                             same_text(application_name, "psql") ? MyProcPid : 0);
 }
 
 bool has_set_counter()
@@ -39,9 +41,12 @@ bool is_restore_worker()
 
 void note_restore()
 {
+    if (!pg::has_dump_settings())
+        return;
     const LOCKTAG tag = program_tag();
-    if (pg::has_dump_settings() && !same_text(application_name, "psql"))
-        LockAcquire(&tag, ShareLock, true, false);
+    LockAcquire(&tag, ShareLock, true, false);
+    // So that has_set_counter tells of this restore.
+    ResetSequenceCaches();
 }
 
 bool being_restored(const Capture &capture)

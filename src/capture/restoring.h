@@ -1,8 +1,8 @@
 // Telling a restore's rows from an application's writes, where the triggers exist before the data.
 //
-// A script sets the counter after all the data, so a counter that is behind its capture means a restore. pg_restore may
-// set it at any point, while other workers still copy. But all its workers stay connected until the end, so the one
-// that restores the catalog takes a lock for the rest of its session, and they all look for that lock.
+// The session that restores the catalog takes a lock for the rest of its life. A script ends its data by setting the
+// counter, so its session is restoring from then until it has done that. pg_restore may set the counter at any point,
+// while other workers still copy. But they all stay connected until the end, so each looks for that lock.
 #pragma once
 
 #include "catalog/records.h"

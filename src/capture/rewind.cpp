@@ -7,7 +7,6 @@
 #include "catalog/store.h"
 #include "pg/digest.h"
 #include "pg/error.h"
-#include "pg/give_way.h"
 #include "pg/sorter.h"
 
 namespace cdc::capture {
@@ -124,7 +123,7 @@ Vec<Oid> lock_leaves(const Capture &capture)
 {
     if (!OidIsValid(capture.source))
         return {};
-    pg::lock_giving_way(capture.source, AccessShareLock);
+    pg::lock_existing(capture.source, AccessShareLock);
     AcceptInvalidationMessages();
     if (const char *reason = untrackable(capture.source))
         fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,

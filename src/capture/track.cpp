@@ -13,7 +13,6 @@
 #include "catalog/store.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
-#include "pg/give_way.h"
 #include "pg/session.h"
 
 namespace cdc::capture {
@@ -22,7 +21,7 @@ namespace {
 void lock_out_writers(Oid source, const char *action)
 {
     pg::require_owner(source, action);
-    pg::lock_giving_way(source, ShareRowExclusiveLock);
+    pg::lock_existing(source, ShareRowExclusiveLock);
 }
 
 void require_trackable(Oid source)
@@ -123,8 +122,22 @@ void mark_complete(Capture &capture)
     catalog::save(capture);
 }
 
-void align(Capture &capture, std::optional<Vec<const char *>> selection)
+// Restoring the triggers mends no target.
+void warn_of_missed_changes(const Capture &capture, Oid being_repaired)
 {
+    for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", capture.id)) {
+        if (flow.target != being_repaired && pg::exists(flow.target))
+            warn(psprintf("flow %s may have missed changes while the triggers on %s were off",
+                          pg::qualified_name(flow.target), pg::qualified_name(capture.source)),
+                 psprintf("Its owner should call cdc_scd.repair(%s).",
+                          quote_literal_cstr(pg::qualified_name(flow.target))));
+    }
+}
+
+void align(Capture &capture, std::optional<Vec<const char *>> selection, Oid being_repaired = InvalidOid)
+{
+    if (capture.complete_since && !trigger_problems(capture).empty())
+        warn_of_missed_changes(capture, being_repaired);
     save_and_announce(capture);
     Migration unseen;
     unseen.rewritten = true;
@@ -189,7 +202,7 @@ void lock_with_readers(Oid source, LOCKMODE mode)
     if (const std::optional<Capture> capture = find_capture(source))
         catalog::lock_together(
             {{catalog::lock_tag(catalog::Lock::Readers, capture->id), ExclusiveLock}, {pg::lock_tag_of(source), mode}});
-    pg::lock_giving_way(source, mode);
+    pg::lock_existing(source, mode);
 }
 
 Capture track(Oid source, const TrackOptions &options)
@@ -224,7 +237,7 @@ Capture track(Oid source, const TrackOptions &options)
     return capture;
 }
 
-void restore(Capture &capture)
+void restore(Capture &capture, Oid being_repaired)
 {
     if (!OidIsValid(capture.source) ||
         (capture.complete_from && trigger_problems(capture).empty() && is_mirrored(capture)))
@@ -232,7 +245,7 @@ void restore(Capture &capture)
     lock_out_writers(capture.source, "restore its triggers");
     require_trackable(capture.source);
     capture = lock_capture(capture.source).value_or(capture);
-    align(capture, std::nullopt);
+    align(capture, std::nullopt, being_repaired);
 }
 
 void begin_capturing_deletes(Capture &capture)
@@ -315,6 +328,7 @@ void note_trigger_state(Capture &capture)
     if (problems.empty() == capture.complete_from.has_value())
         return;
     if (problems.empty()) {
+        warn_of_missed_changes(capture, InvalidOid);
         mark_complete(capture);
         return;
     }

@@ -25,8 +25,8 @@ void lock_with_readers(Oid source, LOCKMODE mode);
 
 Capture track(Oid source, const TrackOptions &options);
 // Brings triggers and columns back in line, keeping the options.
-// Does nothing, and needs no rights, if all is well.
-void restore(Capture &capture);
+// Does nothing, and needs no rights, if all is well. Warns of each flow but the one being repaired.
+void restore(Capture &capture, Oid being_repaired = InvalidOid);
 void begin_capturing_deletes(Capture &capture);
 void untrack(Oid source, bool drop_changes, bool force);
 // The capture stays without a source, because its flows still have its last changes to apply.

@@ -74,7 +74,8 @@ bool must_wait_for_commit(const Buffer &buffer)
     return leaves.find([](const CaptureLeaf &leaf) { return is_unsettled(leaf.leaf); }) != nullptr;
 }
 
-void stamp(Occasion occasion)
+// Returns whether code of the user's may have run.
+bool stamp(Occasion occasion)
 {
     Vec<Buffer *> due;
     Vec<int32> to_lock;
@@ -90,25 +91,39 @@ void stamp(Occasion occasion)
             to_lock.push(buffer->capture_id());
     }
     if (due.empty() || !catalog::is_installed())
-        return;
+        return false;
 
     const Stamp drawn = occasion == Occasion::Commit ? draw_for_commit(to_lock) : draw_and_hold_back(to_lock);
     for (Buffer *buffer : due) {
         if (occasion != Occasion::Commit)
             buffer->mark_holding_back();
     }
-    flush(due, drawn);
+    return flush(due, drawn);
+}
+
+// A change table's triggers may write to tracked tables, queue deferred triggers and leave cursors open. The server has
+// dealt with those already, so we do it again.
+void stamp_until_settled(Occasion occasion)
+{
+    constexpr int most_rounds = 100;
+    for (int round = 0; stamp(occasion); round++) {
+        if (round == most_rounds)
+            fail(ERRCODE_STATEMENT_TOO_COMPLEX, "the triggers of change tables keep causing new changes",
+                 "Look for one that writes to its own source.");
+        do {
+            AfterTriggerFireDeferred();
+        } while (PreCommit_Portals(occasion == Occasion::Prepare));
+    }
 }
 
 void finish(Occasion occasion)
 {
+    // A COMMIT in a procedure comes in the procedure's memory, which outlasts it.
+    if (current != nullptr)
+        in_context(TopTransactionContext, [&] { stamp_until_settled(occasion); });
     ending = occasion;
     if (current == nullptr)
         return;
-    // A COMMIT in a procedure comes in the procedure's memory, which outlasts it.
-    in_context(TopTransactionContext, [&] { stamp(occasion); });
-    // The server has fired the deferred triggers already, and would drop any that a change table's trigger has queued.
-    AfterTriggerFireDeferred();
     for (Buffer *buffer : current->buffers)
         buffer->spool().close_file();
 }

@@ -3,7 +3,6 @@
 #include "capture/restoring.h"
 #include "catalog/store.h"
 #include "pg/ddl.h"
-#include "pg/give_way.h"
 #include "pg/session.h"
 
 namespace cdc::capture {
@@ -208,8 +207,6 @@ Vec<Oid> captured_leaves(const Capture &capture, LOCKMODE mode)
     for (const Oid leaf : pg::leaves_of(capture.source, mode)) {
         if (get_rel_relkind(leaf) == RELKIND_RELATION && !has_left(capture, leaf))
             leaves.push(leaf);
-        if (mode != NoLock)
-            pg::give_way_on(leaf);
     }
     return leaves;
 }

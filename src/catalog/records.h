@@ -235,7 +235,7 @@ struct Progress : Record {
     Version repaired_version = 0;
     std::optional<TimestampTz> last_success;
     const char *last_error = nullptr;
-    Version key_checked_version = 0;
+    std::optional<Version> key_checked_version;
     const char *last_hint = nullptr;
 
     template <typename Visit>

@@ -1,6 +1,5 @@
 #include "catalog/source_names.h"
 
-#include "catalog/counter.h"
 #include "catalog/store.h"
 
 namespace cdc::catalog {
@@ -14,9 +13,10 @@ void remember_name(int32 seen_by, pg::TableName name)
     const auto is_same = [&](const SourceName &known) {
         return same_text(known.schema, entry.schema) && same_text(known.name, entry.name);
     };
-    if (entry.schema == nullptr || select<SourceName>("pkey", seen_by).find(is_same) != nullptr)
+    const Vec<SourceName> names = select<SourceName>("pkey", seen_by);
+    if (entry.schema == nullptr || names.find(is_same) != nullptr)
         return;
-    entry.step = new_object_id();
+    entry.step = names.empty() ? 1 : names.back().step + 1;
     save(entry);
 }
 

@@ -9,6 +9,7 @@
 #include "pg/session.h"
 #include "source/drift.h"
 #include "source/feed.h"
+#include "source/repeats.h"
 #include "source/snapshot.h"
 #include "source/stream.h"
 #include "source/table.h"
@@ -23,9 +24,9 @@ namespace {
 // What a batch of a captured source may read.
 struct Reach {
     capture::Horizon horizon{};
-    // Whether the source may have repeated a key since the checkpoint.
+    // Whether the source has repeated a key since the checkpoint.
     bool keys_repeat = false;
-    // Only then, and for a first load.
+    // Only if it may have, and for a first load.
     Vec<Oid> leaves;
 };
 
@@ -37,7 +38,7 @@ void warn_of_troubles(const Flow &flow)
     if (flow.capture && !flow.capture->complete_from && OidIsValid(flow.source()))
         warn(psprintf("flow %s may be missing changes: a trigger on its source is missing or not ENABLE ALWAYS",
                       flow.name()),
-             psprintf("Call cdc_scd.repair(%s).", flow.argument()));
+             repair_hint(flow));
 }
 
 bool has_change_after(const Flow &flow, Version version)
@@ -62,26 +63,32 @@ bool has_pending_changes(const Flow &flow)
     return !flow.progress.loaded || has_change_after(flow, flow.progress.version.value_or(0));
 }
 
-// After the horizon: dropping a key does not wait for a batch.
-Version last_key_drop(const Flow &flow)
+bool has_repeated_keys(Flow &flow, const Offer &offer, const Reach &reach)
 {
-    const bool needs_key = flow.options.source_kind == SourceKind::Table && !flow.is_stream();
-    return needs_key ? catalog::get<Capture>(flow.captured().id).key_dropped_version : 0;
+    bool repeated = false;
+    with_flow_snapshot(flow, [&](Snapshot snapshot) {
+        const Layout layout(flow, offer);
+        target::ensure_index(layout);
+        source::Reading reading(flow, layout, snapshot, false, std::nullopt);
+        repeated = source::has_repeated_keys(reading, reach.horizon.version, reach.leaves);
+        reading.dimension.close();
+    });
+    return repeated;
 }
 
-Reach reach_of(Flow &flow)
+Reach reach_of(Flow &flow, const Offer &offer)
 {
     capture::require_readable(flow.captured());
     Reach reach{capture::wait_for_horizon(flow.captured().id, capture::Own::Final), false, {}};
-    const bool key_was_dropped = last_key_drop(flow) > flow.progress.key_checked_version;
+    const bool key_was_dropped = source::may_have_lost_key(flow);
     if (!flow.progress.loaded || key_was_dropped)
         reach.leaves = capture::lock_leaves(flow.captured());
     if (key_was_dropped) {
         // The key is back, and now locked in place. The batch must end after that.
         source::require_unique_keys(flow);
-        flow.progress.key_checked_version = last_key_drop(flow);
+        source::note_key_checked(flow);
         reach.horizon = capture::wait_for_horizon(flow.captured().id, capture::Own::Final);
-        reach.keys_repeat = flow.progress.loaded;
+        reach.keys_repeat = flow.progress.loaded && has_repeated_keys(flow, offer, reach);
     }
 
     const Version reached = std::max(reach.horizon.version, flow.progress.version.value_or(0));
@@ -137,11 +144,8 @@ void copy_to_stream(Flow &flow, const Offer &offer, const Reach &reach, const Ba
     else
         stream.read_initial_rows(reach.leaves, reach.horizon.time);
 
-    if (stream.events() > 0) {
-        batch.id();
-        batch.result.counts.events = stream.events();
-        batch.result.counts.inserted = stream.write();
-    }
+    if (stream.events() > 0)
+        stream.write(batch.id(), batch.result.counts);
     target::finish_retirements(flow, offer);
 }
 
@@ -247,7 +251,7 @@ void run_batch(Flow &flow, const BatchRequest &request, Batch &batch)
             batch.finish();
             return;
         }
-        reach = reach_of(flow);
+        reach = reach_of(flow, offer);
     }
     if (flow.is_stream())
         with_flow_snapshot(flow,

@@ -13,7 +13,6 @@
 #include "flow/graph.h"
 #include "flow/options.h"
 #include "pg/error.h"
-#include "pg/give_way.h"
 #include "pg/session.h"
 #include "source/change_batch.h"
 #include "target/as_of.h"
@@ -37,10 +36,10 @@ Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
     require_read_committed("create a flow that reads captured changes");
     if (!capture::find_capture(source)) {
         pg::require_owner(source, "track it, which this flow needs");
-        pg::lock_giving_way(source, ShareRowExclusiveLock);
+        pg::lock_existing(source, ShareRowExclusiveLock);
     }
     pg::require_select(source);
-    pg::lock_giving_way(source, AccessShareLock);
+    pg::lock_existing(source, AccessShareLock);
     if (!capture::find_capture(source)) {
         capture::TrackOptions defaults;
         defaults.capture_deletes = wants_deletes;
@@ -65,7 +64,7 @@ Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
 void require_pollable(Oid source)
 {
     pg::require_select(source);
-    pg::lock_giving_way(source, AccessShareLock);
+    pg::lock_existing(source, AccessShareLock);
     if (!pg::has_rows_to_read(source) || get_rel_persistence(source) == RELPERSISTENCE_TEMP)
         fail(ERRCODE_WRONG_OBJECT_TYPE, psprintf("%s cannot be the source of a flow", pg::qualified_name(source)),
              "Use a table, view or foreign table that is not temporary.");

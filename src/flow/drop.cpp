@@ -10,7 +10,6 @@
 #include "layout/flow.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
-#include "pg/give_way.h"
 #include "pg/session.h"
 #include "target/as_of.h"
 
@@ -39,16 +38,25 @@ bool has_changes_in(const Capture &capture, capture::VersionRange range)
     return found || error != nullptr;
 }
 
-// `checkpoint` is that of a flow that is being dropped while its target stays.
-void note_unapplied(const Capture &capture, std::optional<Version> checkpoint)
+// `checkpoint` is that of a flow that is being dropped while its target stays. Returns whether it lacks changes.
+bool note_unapplied(const Capture &capture, std::optional<Version> checkpoint)
 {
     if (!checkpoint || !has_changes_in(capture, {*checkpoint}))
-        return;
+        return false;
     Unapplied unapplied;
     unapplied.capture_id = capture.id;
     unapplied.after = *checkpoint;
     unapplied.through = capture::draw_marker();
     catalog::save(unapplied);
+    return true;
+}
+
+void warn_of_retention(const Capture &capture)
+{
+    warn(psprintf("changes that were never applied stay in %s only until they are purged",
+                  pg::qualified_name(capture.change_table)),
+         psprintf("Its retention is %s. If you need them, copy them before the next run.",
+                  pg::to_text(PointerGetDatum(&capture.retention), INTERVALOID)));
 }
 
 bool holds_unapplied(const Capture &capture)
@@ -70,19 +78,24 @@ void set_aside(const Capture &capture)
 void release_capture(int32 id, std::optional<Version> checkpoint, bool after_drop_table)
 {
     std::optional<Capture> capture = catalog::find<Capture>("pkey", id);
-    if (!capture || (!capture->implicit && OidIsValid(capture->source)))
+    if (!capture)
         return;
+    if (!capture->implicit && OidIsValid(capture->source)) {
+        if (checkpoint && has_changes_in(*capture, {*checkpoint}))
+            warn_of_retention(*capture);
+        return;
+    }
     // Two last flows may be going at once, and each would count on the other.
     catalog::take_lock(catalog::Lock::Release, id, ExclusiveLock);
     if (!is_unused(*capture)) {
-        note_unapplied(*capture, checkpoint);
+        if (note_unapplied(*capture, checkpoint))
+            warn_of_retention(*capture);
         return;
     }
 
     if (pg::exists(capture->source))
         catalog::lock_together({{catalog::lock_tag(catalog::Lock::Readers, id), ExclusiveLock},
                                 {pg::lock_tag_of(capture->source), AccessExclusiveLock}});
-    pg::give_way_on(capture->source);
     catalog::take_lock(catalog::Lock::Readers, id, ExclusiveLock);
     capture = catalog::find<Capture>("pkey", id);
     if (!capture)
@@ -106,7 +119,8 @@ void release_capture(int32 id, std::optional<Version> checkpoint, bool after_dro
 // A migration of a polled source changes the flow's records.
 void wait_for_migrations(const FlowOptions &flow)
 {
-    pg::lock_input(flow.source);
+    if (OidIsValid(flow.source))
+        LockRelationOid(flow.source, AccessShareLock);
 }
 
 void remove_records(const FlowOptions &flow)

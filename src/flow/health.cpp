@@ -10,7 +10,7 @@
 #include "pg/error.h"
 #include "pg/session.h"
 #include "pg/spi.h"
-#include "source/table.h"
+#include "source/repeats.h"
 #include "target/follow.h"
 #include "target/helpers.h"
 
@@ -190,7 +190,7 @@ void Checkup::check_flow(int32 id, Troubles &troubles) const
         add(from_error(flow.target(), "failing", flow.progress.last_error, flow.progress.last_hint));
     // A flow that has stopped for unseen rows has said so.
     if (const char *blindness = flow.capture && !is_broken(flow) ? blindness_of(*flow.capture) : nullptr)
-        add(Trouble{"trigger", blindness, psprintf("Call cdc_scd.repair(%s).", flow.argument())});
+        add(Trouble{"trigger", blindness, repair_hint(flow)});
     add(behind(flow));
     add(future(flow));
     add(rejects(flow));

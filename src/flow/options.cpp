@@ -3,7 +3,7 @@
 #include "flow/fit.h"
 #include "pg/names.h"
 #include "pg/session.h"
-#include "source/table.h"
+#include "source/repeats.h"
 
 namespace cdc::flow {
 namespace {

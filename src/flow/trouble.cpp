@@ -1,5 +1,6 @@
 #include "flow/trouble.h"
 
+#include "capture/track.h"
 #include "catalog/source_names.h"
 #include "pg/error.h"
 
@@ -13,8 +14,8 @@ std::optional<Trouble> source_trouble(const Flow &flow)
         return std::nullopt;
 
     const char *hint =
-        psprintf("cdc_scd.alter_flow() cannot give a flow another source. Call cdc_scd.drop_flow(%s), which "
-                 "keeps the target's rows, and create a flow with a new target.",
+        psprintf("Call cdc_scd.drop_flow(%s), which keeps the target's rows, and create a flow with a new "
+                 "target. cdc_scd.alter_flow() cannot change a source.",
                  flow.argument());
     if (!gone)
         return Trouble{"source replaced",
@@ -28,6 +29,17 @@ std::optional<Trouble> source_trouble(const Flow &flow)
     return Trouble{"source gone", detail, hint};
 }
 
+const char *repair_hint(const Flow &flow)
+{
+    const bool needs_owner = !flow.captured().complete_from && pg::exists(flow.source()) &&
+                             !has_privs_of_role(pg::owner_of(flow.target()), pg::owner_of(flow.source()));
+    return needs_owner
+               ? psprintf(
+                     "Have the owner of %s call cdc_scd.track() again, with its options. Then call cdc_scd.repair(%s).",
+                     pg::qualified_name(flow.source()), flow.argument())
+               : psprintf("Call cdc_scd.repair(%s).", flow.argument());
+}
+
 bool is_broken(const Flow &flow)
 {
     // Other extensions make child tables without firing an event trigger.
@@ -37,17 +49,22 @@ bool is_broken(const Flow &flow)
 void require_unbroken(const Flow &flow)
 {
     const Capture &capture = flow.captured();
+    if (!is_broken(flow))
+        return;
+    const char *obstacle = pg::exists(capture.source) ? capture::untrackable(capture.source) : nullptr;
+    const char *hint = obstacle == nullptr
+                           ? repair_hint(flow)
+                           : psprintf("The source cannot be tracked: %s. Undo that and call cdc_scd.repair(%s), "
+                                      "or use a flow with source_kind 'watermark' or 'snapshot'.",
+                                      obstacle, flow.argument());
     if (flow.has_gap())
         fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             psprintf("flow %s has stopped until repair: rows of its source went unseen", flow.name()),
-             psprintf("Call cdc_scd.repair(%s).", flow.argument()), psprintf("The cause: %s.", capture.gap_reason));
-    if (is_broken(flow))
-        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             psprintf("flow %s has stopped: its source %s has inheritance children, whose rows are not captured",
-                      flow.name(), pg::qualified_name(capture.source)),
-             psprintf(
-                 "Remove them and call cdc_scd.repair(%s), or use a flow with source_kind 'watermark' or 'snapshot'.",
-                 flow.argument()));
+             psprintf("flow %s has stopped until repair: rows of its source went unseen", flow.name()), hint,
+             psprintf("The cause: %s.", capture.gap_reason));
+    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+         psprintf("flow %s has stopped: its source %s has inheritance children, whose rows are not captured",
+                  flow.name(), pg::qualified_name(capture.source)),
+         hint);
 }
 
 void require_no_children(const Flow &flow)

@@ -15,6 +15,8 @@ struct Trouble {
 // "source gone" or "source replaced".
 std::optional<Trouble> source_trouble(const Flow &flow);
 
+// For a flow whose capture has missed changes.
+const char *repair_hint(const Flow &flow);
 // Whether rows of its captured source went unseen, or are going so, in a way that stops the flow.
 bool is_broken(const Flow &flow);
 // These fail if the flow has stopped. Its capture must have seen every row of the source.

@@ -6,7 +6,6 @@
 #include "catalog/store.h"
 #include "flow/trouble.h"
 #include "pg/error.h"
-#include "pg/give_way.h"
 #include "pg/json.h"
 #include "pg/session.h"
 #include "source/drift.h"
@@ -39,7 +38,8 @@ Flow lock_for_reading(Oid target)
 {
     const Flow unlocked = load_flow(require_flow(target, "verify its flow"));
     for (const Oid table : {unlocked.source(), unlocked.capture ? unlocked.change_table() : InvalidOid}) {
-        pg::lock_input(table);
+        if (OidIsValid(table))
+            LockRelationOid(table, AccessShareLock);
     }
     return load_flow(require_flow(target, "verify its flow"));
 }
@@ -180,10 +180,11 @@ BatchResult repair(Oid target)
     const FlowOptions options = require_flow(target, "repair its flow");
     if (std::optional<Capture> capture = catalog::find<Capture>("pkey", options.capture_id.value_or(0))) {
         require_read_committed(psprintf("repair flow %s", pg::qualified_name(target)));
-        pg::lock_input(capture->source);
+        if (OidIsValid(capture->source))
+            LockRelationOid(capture->source, AccessShareLock);
         // The flow, and its capture with it, may have gone during that wait.
         capture = catalog::get<Capture>(require_flow(target, "repair its flow").capture_id.value_or(0));
-        capture::restore(*capture);
+        capture::restore(*capture, target);
     }
 
     Flow flow = lock_flow(target, "repair its flow");

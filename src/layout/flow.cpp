@@ -21,7 +21,7 @@ Vec<Wanted> input_locks(const Flow &flow)
     for (const Oid input :
          {flow.capture ? flow.change_table() : InvalidOid, reads_source ? flow.source() : InvalidOid}) {
         if (OidIsValid(input)) {
-            pg::give_way_on(input);
+            pg::note_input(input);
             locks.push({pg::lock_tag_of(input), AccessShareLock});
         }
     }
@@ -112,7 +112,7 @@ Vec<Oid> lock_before_snapshot(const Flow &flow)
 {
     Vec<Oid> locked = flow.capture ? Vec<Oid>{} : pg::lock_relations_of(source_query(flow));
     for (const Oid input : locked)
-        pg::give_way_on(input);
+        pg::note_input(input);
     for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen}) {
         if (!pg::exists(table))
             continue;

@@ -10,10 +10,13 @@ namespace {
 // Two ticks and a rollback stay well under a second.
 constexpr int tick_milliseconds = 200;
 
-struct Watched {
-    Oid relation;
-    // The transaction's own statements have locked it, so undoing our work would free nobody.
-    bool hopeless;
+// What the transaction holds from before the running call, which undoing that call would not free.
+struct Held {
+    // The inputs of earlier batches, and after them those of the running call.
+    Vec<Oid> inputs;
+    int earlier_inputs = 0;
+    // Found to be locked by the transaction's own statements.
+    Vec<Oid> by_user;
 };
 
 // What the timer's signal handler shares with the rest.
@@ -29,19 +32,25 @@ struct Watch {
 Watch watch;
 std::optional<TimeoutId> timer;
 // In TopTransactionContext.
-Vec<Watched> *watched = nullptr;
+Held *held = nullptr;
 
-Watched *find_watched(Oid relation)
+void begin_holding()
 {
-    return watched != nullptr ? watched->find([&](const Watched &entry) { return entry.relation == relation; })
-                              : nullptr;
+    if (held != nullptr)
+        return;
+    in_context(TopTransactionContext, [] {
+        auto *forget = make<MemoryContextCallback>();
+        forget->func = [](void *) { held = nullptr; };
+        MemoryContextRegisterResetCallback(TopTransactionContext, forget);
+        held = make<Held>();
+    });
 }
 
 // Whether we hold a lock on the relation, `weakest` or stronger, that conflicts with `wanted`.
 bool blocks(Oid relation, LOCKMODE wanted, LOCKMODE weakest = AccessShareLock)
 {
-    for (LOCKMODE held = weakest; held <= AccessExclusiveLock; held++) {
-        if (DoLockModesConflict(held, wanted) && holds_lock(lock_tag_of(relation), held))
+    for (LOCKMODE mode = weakest; mode <= AccessExclusiveLock; mode++) {
+        if (DoLockModesConflict(mode, wanted) && holds_lock(lock_tag_of(relation), mode))
             return true;
     }
     return false;
@@ -59,9 +68,9 @@ Oid find_contested(bool stuck)
         if (lock == nullptr || &other == MyProc || lock->tag.locktag_type != LOCKTAG_RELATION ||
             lock->tag.locktag_field1 != MyDatabaseId || !(stuck || wanted == AccessExclusiveLock))
             continue;
-        const Watched *entry = find_watched(lock->tag.locktag_field2);
-        if (entry != nullptr && !entry->hopeless && blocks(entry->relation, wanted))
-            return entry->relation;
+        const Oid relation = lock->tag.locktag_field2;
+        if (blocks(relation, wanted) && !held->by_user.contains(relation))
+            return relation;
     }
     return InvalidOid;
 }
@@ -117,17 +126,19 @@ bool run_watched(Action body)
     return false;
 }
 
-// If an earlier batch of this transaction holds the lock too, only the transaction's end can free it.
-void require_freed(Oid relation)
+// If an earlier batch has locked the relation too, only the transaction's end frees it. If the user has, it is theirs
+// to hold.
+void deal_with_remaining_lock(Oid relation)
 {
-    if (blocks(relation, AccessExclusiveLock, RowShareLock))
-        find_watched(relation)->hopeless = true;
-    else if (blocks(relation, AccessExclusiveLock))
+    if (!blocks(relation, AccessExclusiveLock))
+        return;
+    if (held->inputs.index_of(relation) < held->earlier_inputs && !blocks(relation, AccessExclusiveLock, RowShareLock))
         fail(ERRCODE_LOCK_NOT_AVAILABLE,
              psprintf("cdc_scd gave way to a migration that was waiting for this transaction's lock on %s",
                       qualified_name(relation)),
              "Try again. With one call to a transaction, or with CALL cdc_scd.run(), that happens by itself.",
              "The call was itself waiting for a lock, and the application would have queued behind both.");
+    held->by_user.push(relation);
 }
 
 } // namespace
@@ -138,6 +149,7 @@ void giving_way(Action body)
         with_scratch_memory(body);
         return;
     }
+    begin_holding();
     std::optional<Watch> interrupted;
     const auto attempt = [&] {
         // Starting again at once would run into the same lock.
@@ -148,37 +160,17 @@ void giving_way(Action body)
         with_scratch_memory(body);
     };
     while (!run_watched(attempt)) {
-        require_freed(watch.contested);
+        deal_with_remaining_lock(watch.contested);
         interrupted = watch;
     }
+    held->earlier_inputs = held->inputs.size();
 }
 
-void give_way_on(Oid relation)
+void note_input(Oid relation)
 {
-    if (watched == nullptr) {
-        in_context(TopTransactionContext, [] {
-            auto *forget = make<MemoryContextCallback>();
-            forget->func = [](void *) { watched = nullptr; };
-            MemoryContextRegisterResetCallback(TopTransactionContext, forget);
-            watched = make<Vec<Watched>>();
-        });
-    }
-    if (find_watched(relation) == nullptr)
-        watched->push({relation, false});
-}
-
-void lock_giving_way(Oid relation, LOCKMODE mode)
-{
-    give_way_on(relation);
-    lock_existing(relation, mode);
-}
-
-void lock_input(Oid relation)
-{
-    if (!OidIsValid(relation))
-        return;
-    give_way_on(relation);
-    LockRelationOid(relation, AccessShareLock);
+    begin_holding();
+    if (!held->inputs.contains(relation))
+        held->inputs.push(relation);
 }
 
 } // namespace cdc::pg

@@ -12,11 +12,8 @@ namespace cdc::pg {
 
 // The body may run more than once, each time in a subtransaction and in memory that is freed afterwards.
 void giving_way(Action body);
-// Until the transaction ends, give way to those who wait for this relation.
-void give_way_on(Oid relation);
-// Locks a table that the application uses, and gives way on it. Fails if it was dropped meanwhile.
-void lock_giving_way(Oid relation, LOCKMODE mode);
-// The same, for reading a table that may be gone.
-void lock_input(Oid relation);
+// For a table that a batch reads, and keeps locked until the transaction ends. A later call in that transaction can
+// give way to a migration of it only by failing.
+void note_input(Oid relation);
 
 } // namespace cdc::pg

@@ -46,16 +46,25 @@ TableName read_table_name(const char *text, const char *argument)
     return {schema, name->relname};
 }
 
-TableName name_beside(Oid table, const char *suffix)
+TableName name_beside(Oid table, const char *suffix, Callback<bool(Oid)> can_take)
 {
-    const char *name = psprintf("%s_%s", get_rel_name(table), suffix);
-    return strlen(name) < NAMEDATALEN ? TableName{get_rel_namespace(table), name} : unused_name_beside(table, suffix);
+    for (int number = 0;; number++) {
+        const TableName name{
+            get_rel_namespace(table),
+            makeObjectName(get_rel_name(table), nullptr, number == 0 ? suffix : psprintf("%s%d", suffix, number))};
+        if (!OidIsValid(name.lookup()) || can_take(name.lookup()))
+            return name;
+    }
 }
 
 TableName unused_name_beside(Oid table, const char *suffix)
 {
-    const Oid schema = get_rel_namespace(table);
-    return {schema, ChooseRelationName(get_rel_name(table), nullptr, suffix, schema, false)};
+    return name_beside(table, suffix, [](Oid) { return false; });
+}
+
+bool must_shorten(Oid table, const char *suffix)
+{
+    return strlen(get_rel_name(table)) + 1 + strlen(suffix) >= NAMEDATALEN;
 }
 
 Vec<const char *> read_names(const char *text, const char *argument)

@@ -21,10 +21,11 @@ inline TableName name_of(Oid relation)
 
 // Where CREATE TABLE would put this name, under the caller's search_path.
 TableName read_table_name(const char *text, const char *argument);
-// <table>_<suffix>, beside the table. A name that had to be shortened is also made unique.
-TableName name_beside(Oid table, const char *suffix);
-// The same, but always unique.
+// <table>_<suffix> beside the table, shortened if need be, and numbered until it is free or `can_take` its holder.
+TableName name_beside(Oid table, const char *suffix, Callback<bool(Oid)> can_take);
 TableName unused_name_beside(Oid table, const char *suffix);
+// Whether that name is shortened, and so may belong to a similar table.
+bool must_shorten(Oid table, const char *suffix);
 
 // Identifiers as SQL reads them. Refuses an empty list and repeats.
 Vec<const char *> read_names(const char *text, const char *argument);

@@ -216,16 +216,17 @@ Vec<const char *> primary_key_of(Oid table)
     return names;
 }
 
-bool is_unique_on(Oid table, const Vec<const char *> &columns)
+Oid unique_index_within(Oid table, const Vec<const char *> &columns)
 {
-    bool unique = false;
+    Oid oldest = InvalidOid;
     for_each_index(table, [&](Form_pg_index index) {
         bool within = index->indisunique;
         for (int i = 0; within && i < index->indnkeyatts; i++)
             within = has_name(columns, index_column(index, i));
-        unique = unique || within;
+        if (within && (!OidIsValid(oldest) || index->indexrelid < oldest))
+            oldest = index->indexrelid;
     });
-    return unique;
+    return oldest;
 }
 
 bool has_index_starting_with(Oid table, const char *column)

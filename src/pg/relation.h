@@ -38,8 +38,12 @@ Vec<const char *> names_of(const Vec<Column> &columns);
 Vec<Type> types_of(const Vec<Column> &columns);
 const Column *named(const Vec<Column> &columns, const char *name);
 Vec<const char *> primary_key_of(Oid table);
-// Whether some unique constraint or index lies within these columns.
-bool is_unique_on(Oid table, const Vec<const char *> &columns);
+// The oldest unique index that lies within these columns, or InvalidOid.
+Oid unique_index_within(Oid table, const Vec<const char *> &columns);
+inline bool is_unique_on(Oid table, const Vec<const char *> &columns)
+{
+    return OidIsValid(unique_index_within(table, columns));
+}
 bool has_index_starting_with(Oid table, const char *column);
 bool has_any_index(Oid table);
 

@@ -18,6 +18,12 @@ bool is_string(Oid type)
     return type == VARCHAROID || type == BPCHAROID;
 }
 
+void *column_of(TupleDesc shape, AttrNumber number)
+{
+    Form_pg_attribute column = TupleDescAttr(shape, number - 1);
+    return makeVar(1, number, column->atttypid, column->atttypmod, column->attcollation, 0);
+}
+
 // Trailing spaces are cut off without an error.
 bool is_too_long(Datum value, int32 typmod)
 {
@@ -53,9 +59,9 @@ Size end_of_value(Size start, Form_pg_attribute column, Datum value, bool exact)
 RowRoom::RowRoom(Oid table, const Vec<Origin> &origins) : table_(table)
 {
     Relation relation = table_open(table, AccessShareLock);
-    TupleDesc shape = CreateTupleDescCopyConstr(RelationGetDescr(relation));
-    for (int i = 0; i < shape->natts; i++) {
-        Form_pg_attribute column = TupleDescAttr(shape, i);
+    shape_ = CreateTupleDescCopyConstr(RelationGetDescr(relation));
+    for (int i = 0; i < shape_->natts; i++) {
+        Form_pg_attribute column = TupleDescAttr(shape_, i);
         const bool is_filled = column->atthasdef || column->attidentity != '\0';
         slots_.push({column, column->attisdropped ? Type{} : base_type(column),
                      is_filled ? std::optional(unknown) : std::nullopt});
@@ -64,42 +70,78 @@ RowRoom::RowRoom(Oid table, const Vec<Origin> &origins) : table_(table)
         const std::optional<Column> column = find_column(table, origin.column);
         if (!column)
             continue;
-        slots_[column->number - 1].number = origin.number;
+        // A value that is converted on its way in cannot be measured.
         const Type type = column->type;
-        if (origin.number != unknown && is_string(type.oid) && type.typmod >= 0 &&
-            (origin.typmod < 0 || origin.typmod > type.typmod))
+        const bool known = origin.number != unknown && interchangeable(type.oid, origin.type.oid);
+        slots_[column->number - 1].number = known ? origin.number : unknown;
+        if (known && is_string(type.oid) && type.typmod >= 0 &&
+            (origin.type.typmod < 0 || origin.type.typmod > type.typmod))
             shorter_strings_.push(column->number - 1);
     }
 
-    for (const Oid oid : oids_of(RelationGetIndexList(relation))) {
-        Relation index = index_open(oid, AccessShareLock);
-        Vec<int> positions;
-        for (int i = 0; i < index->rd_index->indnatts; i++)
-            positions.push(index->rd_index->indkey.values[i] - 1);
-        if (index->rd_rel->relam == BTREE_AM_OID && !positions.contains(-1) &&
-            heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr))
-            add_index(positions);
-        index_close(index, AccessShareLock);
+    const bool partitioned = relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
+    for (const Oid part :
+         partitioned ? oids_of(find_all_inheritors(table, AccessShareLock, nullptr)) : Vec<Oid>{table}) {
+        Relation holder = table_open(part, NoLock);
+        add_own_indexes(holder, relation);
+        table_close(holder, NoLock);
     }
     table_close(relation, NoLock);
     can_overflow_ = stored_size(std::nullopt, false) > MaxHeapTupleSize;
 }
 
-void RowRoom::expect_index(const Vec<const char *> &columns)
+// Those that `part`, which is the table or one of its partitions, does not have from the table.
+void RowRoom::add_own_indexes(Relation part, Relation table)
 {
-    Vec<int> positions;
-    for (const char *name : columns)
-        positions.push(required_column(table_, name).number - 1);
-    add_index(positions);
+    for (const Oid oid : oids_of(RelationGetIndexList(part))) {
+        if (part != table && get_rel_relispartition(oid))
+            continue;
+        Relation index = index_open(oid, AccessShareLock);
+        if (index->rd_rel->relam == BTREE_AM_OID && index->rd_index->indisready) {
+            const List *expressions = RelationGetIndexExpressions(index);
+            List *keys = NIL;
+            for (int i = 0, next = 0; i < index->rd_index->indnatts; i++) {
+                const AttrNumber number = index->rd_index->indkey.values[i];
+                keys = lappend(keys,
+                               number > 0 ? column_of(RelationGetDescr(part), number) : list_nth(expressions, next++));
+            }
+            List *condition = RelationGetIndexPredicate(index);
+            if (part != table) {
+                keys = map_partition_varattnos(keys, 1, table, part);
+                condition =
+                    map_partition_varattnos(list_concat(condition, RelationGetPartitionQual(part)), 1, table, part);
+            }
+            add_index(keys, condition);
+        }
+        index_close(index, AccessShareLock);
+    }
 }
 
-void RowRoom::add_index(const Vec<int> &positions)
+void RowRoom::expect_index(const Vec<const char *> &columns)
 {
-    const auto is_same = [&](const Vec<int> &other) {
-        return std::equal(other.begin(), other.end(), positions.begin(), positions.end());
-    };
-    if (positions.find([&](int position) { return slots_[position].column->attlen < 0; }) && !indexes_.find(is_same))
-        indexes_.push(positions);
+    List *keys = NIL;
+    for (const char *name : columns)
+        keys = lappend(keys, column_of(shape_, required_column(table_, name).number));
+    add_index(keys, NIL);
+}
+
+void RowRoom::add_index(List *keys, List *condition)
+{
+    Index index{keys, condition, {}, true};
+    bool can_grow = false;
+    for (int i = 0; i < list_length(keys); i++) {
+        auto *key = static_cast<Node *>(list_nth(keys, i));
+        can_grow = can_grow || get_typlen(exprType(key)) < 0;
+        index.is_plain = index.is_plain && IsA(key, Var);
+    }
+    const List *columns = pull_var_clause(reinterpret_cast<Node *>(keys), 0);
+    for (int i = 0; i < list_length(columns); i++) {
+        if (const AttrNumber number = list_nth_node(Var, columns, i)->varattno; number > 0)
+            index.positions.push(number - 1);
+    }
+    if (can_grow &&
+        !indexes_.find([&](const Index &other) { return equal(other.keys, keys) && other.condition == NIL; }))
+        indexes_.push(index);
 }
 
 NullableDatum RowRoom::value_of(const Slot &slot, Values values) const
@@ -134,38 +176,57 @@ Size RowRoom::stored_size(std::optional<Values> values, bool exact) const
     return MAXALIGN(SizeofHeapTupleHeader + (has_null ? BITMAPLEN(slots_.size()) : 0)) + size;
 }
 
-bool RowRoom::fits_index(const Vec<int> &positions, Values values) const
+// Compressed as the index would do it. Zero if the index leaves the row out.
+Size RowRoom::entry_size(const Index &index, Values values) const
+{
+    EState *state = CreateExecutorState();
+    ExprContext *context = GetPerTupleExprContext(state);
+    TupleTableSlot *row = context->ecxt_scantuple = make_slot(shape_);
+    for (int i = 0; i < slots_.size(); i++) {
+        // An expression would look into a stand-in.
+        const NullableDatum value = value_of(slots_[i], values);
+        set_value(row, i, value.value, value.isnull || (slots_[i].number == unknown && !slots_[i].column->attbyval));
+    }
+    ExecStoreVirtualTuple(row);
+
+    Size size = 0;
+    if (ExecQual(ExecPrepareQual(index.condition, state), context)) {
+        Vec<Type> types;
+        Datum *entry = make_array<Datum>(list_length(index.keys));
+        bool *nulls = make_array<bool>(list_length(index.keys));
+        for (int i = 0; i < list_length(index.keys); i++) {
+            auto *key = static_cast<Expr *>(list_nth(index.keys, i));
+            types.push({exprType(reinterpret_cast<Node *>(key))});
+            entry[i] = ExecEvalExpr(ExecPrepareExpr(key, state), context, &nulls[i]);
+        }
+        size = IndexTupleSize(index_form_tuple(make_descriptor(types), entry, nulls));
+    }
+    FreeExecutorState(state);
+    return size;
+}
+
+bool RowRoom::fits_index(const Index &index, Values values) const
 {
     Size most = 2 * MAXIMUM_ALIGNOF;
-    for (const int position : positions) {
+    for (const int position : index.positions) {
         const NullableDatum value = value_of(slots_[position], values);
         const int16 length = slots_[position].column->attlen;
         most += MAXIMUM_ALIGNOF + (value.isnull ? 0 : length > 0 ? length : toast_raw_datum_size(value.value));
     }
-    if (most <= largest_index_entry)
+    // An expression may give more than it reads, as encode() does.
+    if (most * (index.is_plain ? 1 : 2) <= largest_index_entry)
         return true;
 
-    // The index would try to compress it.
-    Vec<Type> types;
-    Vec<Datum> entry;
-    Vec<bool> nulls;
-    for (const int position : positions) {
-        const NullableDatum value = value_of(slots_[position], values);
-        types.push(slots_[position].type);
-        entry.push(value.value);
-        nulls.push(value.isnull);
-    }
+    // Any other error is the write's to raise.
     Size size = 0;
-    const auto form = [&] {
-        size = IndexTupleSize(index_form_tuple(make_descriptor(types), entry.begin(), nulls.begin()));
-    };
-    return attempt(form) == nullptr && size <= largest_index_entry;
+    const ErrorData *error = attempt([&] { size = entry_size(index, values); });
+    return error != nullptr ? error->sqlerrcode != ERRCODE_PROGRAM_LIMIT_EXCEEDED : size <= largest_index_entry;
 }
 
 const char *RowRoom::index_misfit(Values values) const
 {
-    for (const Vec<int> &positions : indexes_) {
-        if (!fits_index(positions, values))
+    for (const Index &index : indexes_) {
+        if (!fits_index(index, values))
             return psprintf("it is too wide for an index of %s", qualified_name(table_));
     }
     return nullptr;

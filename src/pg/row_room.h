@@ -7,11 +7,11 @@ namespace cdc::pg {
 
 class RowRoom {
 public:
-    // A column of the table, and the number by which its value is asked for.
+    // A column of the table, the number by which its value is asked for, and that value's type.
     struct Origin {
         const char *column;
         int number;
-        int32 typmod;
+        Type type;
     };
     // For a column whose value is short, and not known yet.
     static constexpr int unknown = -1;
@@ -37,15 +37,27 @@ private:
         std::optional<int> number;
     };
 
-    void add_index(const Vec<int> &positions);
+    struct Index {
+        // Over the table's columns.
+        List *keys;
+        List *condition;
+        // The columns that the keys read.
+        Vec<int> positions;
+        bool is_plain;
+    };
+
+    void add_own_indexes(Relation part, Relation table);
+    void add_index(List *keys, List *condition);
     NullableDatum value_of(const Slot &slot, Values values) const;
-    bool fits_index(const Vec<int> &positions, Values values) const;
+    bool fits_index(const Index &index, Values values) const;
+    Size entry_size(const Index &index, Values values) const;
     Size stored_size(std::optional<Values> values, bool exact) const;
 
     Oid table_;
+    TupleDesc shape_;
     Vec<Slot> slots_;
     Vec<int> shorter_strings_;
-    Vec<Vec<int>> indexes_;
+    Vec<Index> indexes_;
     bool can_overflow_;
 };
 

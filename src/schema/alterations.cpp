@@ -1,5 +1,6 @@
 #include "schema/alterations.h"
 
+#include "capture/keys.h"
 #include "capture/mirror.h"
 #include "capture/restoring.h"
 #include "capture/track.h"
@@ -155,6 +156,9 @@ void after_alter_table(const AlterTableStmt &statement)
         case AT_DropColumn:
             guard_columns(table);
             break;
+        case AT_AddConstraint:
+            capture::note_added_key(table);
+            break;
         case AT_ChangeOwner:
             follow_owner(table);
             break;
@@ -261,6 +265,8 @@ void after_statement(Node *statement)
 {
     if (IsA(statement, AlterTableStmt)) {
         after_alter_table(*castNode(AlterTableStmt, statement));
+    } else if (IsA(statement, IndexStmt) && castNode(IndexStmt, statement)->unique) {
+        capture::note_added_key(relation_named(castNode(IndexStmt, statement)->relation));
     } else if (IsA(statement, RenameStmt)) {
         after_rename(*castNode(RenameStmt, statement));
     } else if (IsA(statement, AlterEnumStmt) && castNode(AlterEnumStmt, statement)->oldVal != nullptr) {

@@ -1,6 +1,7 @@
 #include "source/stream.h"
 
 #include "capture/rewind.h"
+#include "pg/json.h"
 #include "source/change_batch.h"
 #include "target/tables.h"
 #include "target/writer.h"
@@ -24,11 +25,28 @@ Vec<pg::Column> written_columns(const Flow &flow, const Offer &offer)
     return columns;
 }
 
+Vec<pg::RowRoom::Origin> origins_of(const Vec<pg::Column> &columns)
+{
+    Vec<pg::RowRoom::Origin> origins;
+    for (const pg::Column &column : columns)
+        origins.push({column.name, origins.size(), column.type});
+    return origins;
+}
+
+Datum as_json(const Vec<pg::Column> &columns, TupleTableSlot *event)
+{
+    Vec<pg::Column> placed;
+    for (const pg::Column &column : columns)
+        placed.push({column.name, column.type, static_cast<AttrNumber>(placed.size())});
+    return pg::JsonShape(placed).convert(event->tts_values, event->tts_isnull);
+}
+
 } // namespace
 
 Stream::Stream(Flow &flow, const Offer &offer, Snapshot snapshot)
-    : flow_(flow), snapshot_(snapshot), columns_(written_columns(flow, offer)),
-      rows_(pg::types_of(columns_)), operations_{CStringGetTextDatum("delete"), CStringGetTextDatum("insert")}
+    : flow_(flow), snapshot_(snapshot), columns_(written_columns(flow, offer)), rows_(pg::types_of(columns_)),
+      room_(flow.target(), origins_of(columns_)),
+      rejects_(flow), operations_{CStringGetTextDatum("delete"), CStringGetTextDatum("insert")}
 {
 }
 
@@ -41,7 +59,12 @@ void Stream::add(TupleTableSlot *row, const std::array<Datum, 3> &stamp, bool in
     pg::set_value(event, is_update_column, BoolGetDatum(is_update));
     for (int i = first_value_column; i < columns_.size(); i++)
         pg::set_value(event, i, row->tts_values[columns_[i].number], row->tts_isnull[columns_[i].number]);
-    rows_.add();
+
+    const auto value = [&](int column) { return NullableDatum{event->tts_values[column], event->tts_isnull[column]}; };
+    if (const char *misfit = room_.misfit(value))
+        rejects_.add(as_json(columns_, event), misfit);
+    else
+        rows_.add();
 }
 
 void Stream::read_initial_rows(const Vec<Oid> &leaves, TimestampTz now)
@@ -66,13 +89,15 @@ bool Stream::read_changes(Version horizon, std::optional<int64> batch_size)
     });
 }
 
-int64 Stream::write()
+void Stream::write(int64 batch_id, Counts &counts)
 {
     const int64 count = rows_.count();
     const int64 written = rows_.feed(pg::Sql() << "INSERT INTO " << pg::Table{flow_.target()} << " ("
                                                << pg::name_list(pg::names_of(columns_)) << ") SELECT * FROM r");
     target::require_all_written(flow_, written, count);
-    return count;
+    counts.events = events_;
+    counts.inserted = count;
+    counts.rejected = rejects_.write(batch_id, 0);
 }
 
 } // namespace cdc::source

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "layout/offer.h"
+#include "pg/row_room.h"
 #include "pg/spi.h"
+#include "source/rejects.h"
 
 namespace cdc::source {
 
@@ -15,8 +17,7 @@ public:
     // Returns whether it stopped at batch_size.
     bool read_changes(Version horizon, std::optional<int64> batch_size);
     int64 events() const { return events_; }
-    // Returns the number of rows.
-    int64 write();
+    void write(int64 batch_id, Counts &counts);
 
 private:
     void add(TupleTableSlot *row, const std::array<Datum, 3> &stamp, bool inserts, bool is_update);
@@ -25,6 +26,8 @@ private:
     Snapshot snapshot_;
     Vec<pg::Column> columns_;
     pg::Rows rows_;
+    pg::RowRoom room_;
+    Rejects rejects_;
     std::array<Datum, 2> operations_;
     int64 events_ = 0;
 };

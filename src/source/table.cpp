@@ -5,6 +5,7 @@
 #include "pg/error.h"
 #include "source/change_batch.h"
 #include "source/event_sorter.h"
+#include "source/repeats.h"
 #include "source/sieve.h"
 
 namespace cdc::source {
@@ -34,7 +35,7 @@ Vec<int> all_positions(int count)
 // Sorts one row for each change, and gives back one event for each key and transaction. A preimage is sorted only as
 // its place in the change table: it is read again in the rare case that a transaction changed its key twice.
 //
-// If keys may have been repeated, removing a row need not end its key. So each key's rows are then followed through the
+// If keys were repeated, removing a row need not end its key. So each key's rows are then followed through the
 // whole batch, from their number at its start. While it has several, it keeps its state.
 class TransactionEvents final : public scd::KeyEvents {
 public:
@@ -52,7 +53,7 @@ public:
     }
 
     // Only if keys repeat, and before any change.
-    void add_original(TupleTableSlot *row);
+    void add_original(scd::Row key) { put({Operation::Touch, key, {}, std::nullopt}, nullptr, nullptr); }
     void add(Change change);
     void fold();
     const scd::Event *next() override;
@@ -99,13 +100,6 @@ void TransactionEvents::put(const scd::Event &event, const ItemPointerData *remo
 void TransactionEvents::put_removal(scd::Row key, const ItemPointerData &place)
 {
     put({Operation::Vanish, key, {}, std::nullopt}, &place, nullptr);
-}
-
-void TransactionEvents::add_original(TupleTableSlot *row)
-{
-    sieve_.extract(row, 0);
-    if (sieve_.has_key())
-        put({Operation::Touch, sieve_.event().values, {}, std::nullopt}, nullptr, nullptr);
 }
 
 void TransactionEvents::add(Change change)
@@ -226,18 +220,6 @@ void TransactionEvents::fold()
 
 } // namespace
 
-void require_unique_keys(const Flow &flow)
-{
-    Vec<const char *> keys;
-    for (const FlowColumn *key : flow.in_role(&FlowColumn::key_position))
-        keys.push(key->source_name);
-    if (pg::exists(flow.source()) && !pg::is_unique_on(flow.source(), keys))
-        fail(ERRCODE_INVALID_TABLE_DEFINITION,
-             psprintf("%s has no unique constraint on keys (%s)", pg::qualified_name(flow.source()),
-                      pg::name_list(keys)),
-             "Add a primary key or unique constraint. For a table with several rows per key, use source_kind 'feed'.");
-}
-
 TimestampTz advance_clock(Progress &progress, TimestampTz time)
 {
     progress.clock = progress.clock ? std::max(time, *progress.clock + 1) : time;
@@ -290,8 +272,7 @@ void read_table(Reading &reading, Version horizon, bool keys_repeat, const Vec<O
     require_unique_keys(reading.layout.flow);
     TransactionEvents events(reading, keys_repeat);
     if (keys_repeat)
-        capture::scan_source_at(reading.layout.flow.captured(), leaves, reading.progress.version.value_or(0),
-                                reading.snapshot, [&](TupleTableSlot *row, int64) { events.add_original(row); });
+        for_each_original(reading, leaves, [&](scd::Row key) { events.add_original(key); });
     reading.more = scan_batch(reading.layout.flow, reading.progress, horizon, reading.batch_size, reading.snapshot,
                               [&](Change change) { events.add(change); });
     events.fold();

@@ -7,11 +7,8 @@
 namespace cdc::source {
 
 void load_table(Reading &reading, const capture::Horizon &horizon, const Vec<Oid> &leaves);
-// If the source may have repeated keys since the checkpoint, this needs its leaves.
+// If the source has repeated keys since the checkpoint, this needs its leaves.
 void read_table(Reading &reading, Version horizon, bool keys_repeat, const Vec<Oid> &leaves);
-
-// Without that, a key's final state is not defined.
-void require_unique_keys(const Flow &flow);
 
 // The next time on the flow's own clock, which only moves forward whatever the server's does.
 TimestampTz advance_clock(Progress &progress, TimestampTz time);

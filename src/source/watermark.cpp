@@ -47,16 +47,10 @@ std::optional<pg::RowRoom> staging_room(const Layout &layout)
     const Oid table = layout.flow.options.staging;
     if (!pg::exists(table))
         return std::nullopt;
-    Vec<pg::RowRoom::Origin> origins{{"_batch_id", pg::RowRoom::unknown, -1}};
-    int position = 0;
-    for (const FlowColumn *column : layout.flow.read_columns()) {
-        const pg::Type type = layout.offer.find(column->number)->type;
-        // One that its owner has retyped cannot be measured.
-        const std::optional<pg::Column> staged = pg::find_column(table, column->staging_name);
-        if (staged && pg::interchangeable(staged->type.oid, type.oid))
-            origins.push({column->staging_name, position, type.typmod});
-        position++;
-    }
+    Vec<pg::RowRoom::Origin> origins;
+    for (const FlowColumn *column : layout.flow.read_columns())
+        origins.push({column->staging_name, origins.size(), layout.offer.find(column->number)->type});
+    origins.push({"_batch_id", pg::RowRoom::unknown, {}});
     return pg::RowRoom(table, origins);
 }
 

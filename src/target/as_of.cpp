@@ -128,10 +128,13 @@ void create_as_of(FlowOptions &flow)
     const Oid schema = get_rel_namespace(flow.target);
     const Oid argument = pg::required_column(flow.target, flow.valid_from_column).type.oid;
     flow.as_of_function = name_for(flow.target, argument, InvalidOid);
-    if (const Function *existing = find_function(schema, flow.as_of_function, argument, InvalidOid)) {
-        // One that returns another table belongs to an earlier target, which was renamed after its flow was dropped.
-        if (!is_left_behind(*existing, flow.target) ||
-            (existing->result != get_rel_type_id(flow.target) && !pg::drop_unless_needed([&] { drop(*existing); })))
+    // One that cannot be replaced belongs to an earlier target. Even with another argument, it would catch calls.
+    for (const Function &function : functions_named(flow.as_of_function)) {
+        const bool replaceable = function.argument == argument && function.result == get_rel_type_id(flow.target);
+        const bool is_ours = function.schema == schema && is_left_behind(function, flow.target);
+        if (is_ours && (replaceable || pg::drop_unless_needed([&] { drop(function); })))
+            continue;
+        if (function.schema == schema && function.argument == argument)
             fail(ERRCODE_DUPLICATE_FUNCTION,
                  psprintf("function %s already exists", quote_identifier(flow.as_of_function)),
                  "Drop or rename it, or give the target another name.");

@@ -348,8 +348,8 @@ void require_essential_columns(const Flow &flow, const Offer &offer)
     fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
          psprintf("flow %s has stopped: its %s column \"%s\" was dropped or retyped", flow.name(),
                   role != nullptr ? role : "condition", column->source_name),
-         role != nullptr ? "Call cdc_scd.drop_flow(), which keeps the target and the waiting changes, and create a "
-                           "flow with a new target."
+         role != nullptr ? "Call cdc_scd.drop_flow(), which keeps the target and says where the waiting changes are. "
+                           "Then create a flow with a new target."
                          : "Give the flow a new condition with cdc_scd.alter_flow().");
 }
 

@@ -32,11 +32,9 @@ bool is_left_behind(Oid table, const Vec<pg::Column> &columns)
 // it, it stays, and the new one gets another name.
 pg::TableName claim_name(const Flow &flow, const char *suffix, const Vec<pg::Column> &columns)
 {
-    const pg::TableName usual{get_rel_namespace(flow.target()),
-                              makeObjectName(get_rel_name(flow.target()), nullptr, suffix)};
-    if (is_left_behind(usual.lookup(), columns))
-        pg::drop_unless_needed([&] { pg::drop_table(usual.lookup()); });
-    return pg::unused_name_beside(flow.target(), suffix);
+    return pg::name_beside(flow.target(), suffix, [&](Oid holder) {
+        return is_left_behind(holder, columns) && pg::drop_unless_needed([&] { pg::drop_table(holder); });
+    });
 }
 
 // Its rows are the user's to delete, so they stay.
@@ -89,7 +87,13 @@ Oid create_staging(Flow &flow, const Offer &offer)
         columns.push({column->staging_name, offer.find(column->number)->type});
     }
 
-    const pg::TableName name = pg::name_beside(flow.target(), "staging");
+    const pg::TableName name = pg::name_beside(flow.target(), "staging", [&](Oid holder) {
+        // A shortened name may be that of a similar target's table.
+        const char *comment = GetComment(holder, RelationRelationId, 0);
+        const char *start = psprintf("%s%s:", comment_start, flow.name());
+        return !pg::must_shorten(flow.target(), "staging") ||
+               (is_left_behind(holder, columns) && comment != nullptr && strncmp(comment, start, strlen(start)) == 0);
+    });
     if (const Oid existing = name.lookup(); OidIsValid(existing)) {
         take_over_staging(existing, columns);
         return existing;

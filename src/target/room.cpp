@@ -8,24 +8,23 @@ namespace {
 using Origin = pg::RowRoom::Origin;
 using scd::Operation;
 
-// Values are numbered as an event's columns. Then come the end of a version, and the previous values.
-int end_number(const Layout &layout)
-{
-    return layout.types.size();
-}
+// Values are numbered as an event's columns. Then come the end of a version, its flag, and the previous values.
+enum : int { end_number, flag_number, first_previous };
 
 Vec<Origin> target_origins(const Layout &layout)
 {
     const FlowOptions &options = layout.flow.options;
-    Vec<Origin> origins{{options.valid_from_column, layout.width(), layout.instant_type().typmod},
-                        {options.valid_to_column, end_number(layout), layout.instant_type().typmod}};
+    const int added = layout.types.size();
+    Vec<Origin> origins{{options.valid_from_column, layout.width(), layout.instant_type()},
+                        {options.valid_to_column, added + end_number, layout.instant_type()},
+                        {options.is_current_column, added + flag_number,
+                         pg::plain_type(options.flag_true != nullptr ? TEXTOID : BOOLOID)}};
     for (int i = 0; i < layout.width(); i++) {
-        origins.push({layout.held[i]->target_name, i, layout.types[i].typmod});
-        origins.push({layout.held[i]->previous_name, end_number(layout) + 1 + i, layout.types[i].typmod});
+        origins.push({layout.held[i]->target_name, i, layout.types[i]});
+        origins.push({layout.held[i]->previous_name, added + first_previous + i, layout.types[i]});
     }
-    for (const char *name :
-         {options.surrogate_key, options.is_current_column, options.is_deleted_column, options.batch_id_column})
-        origins.push({name, pg::RowRoom::unknown, -1});
+    for (const char *name : {options.surrogate_key, options.is_deleted_column, options.batch_id_column})
+        origins.push({name, pg::RowRoom::unknown, {}});
     return origins;
 }
 
@@ -34,8 +33,8 @@ Vec<Origin> ledger_origins(const Layout &layout)
     Vec<Origin> origins;
     for (const char *name : ledger_columns(layout)) {
         const int number = origins.size();
-        origins.push(number < layout.types.size() ? Origin{name, number, layout.types[number].typmod}
-                                                  : Origin{name, pg::RowRoom::unknown, -1});
+        origins.push(number < layout.types.size() ? Origin{name, number, layout.types[number]}
+                                                  : Origin{name, pg::RowRoom::unknown, {}});
     }
     return origins;
 }
@@ -52,10 +51,11 @@ bool is_upsert(const scd::Event &event)
 
 } // namespace
 
-Room::Room(const Layout &layout) : layout_(layout), target_(layout.flow.target(), target_origins(layout))
+Room::Room(const Layout &layout)
+    : layout_(layout), target_(layout.flow.target(), target_origins(layout)),
+      current_flag_(layout.flow.options.flag_true != nullptr ? CStringGetTextDatum(layout.flow.options.flag_true)
+                                                             : BoolGetDatum(true))
 {
-    // The values are measured as the target's types.
-    row_columns(layout);
     target_.expect_index(layout.target_order());
     if (layout.rules.recall != scd::Recall::Nothing)
         ledger_.emplace(layout.flow.options.ledger, ledger_origins(layout));
@@ -63,23 +63,22 @@ Room::Room(const Layout &layout) : layout_(layout), target_(layout.flow.target()
 
 const char *Room::misfit(const scd::Event &event, scd::Row previous) const
 {
-    bool open = false;
-    const auto value = [&](int number) {
-        if (number < layout_.width())
-            return cell(event.values, number);
-        if (number < end_number(layout_))
-            return cell(event.sequence, number - layout_.width());
-        if (number == end_number(layout_))
-            return cell(open ? scd::Row{} : event.sequence, 0);
-        return cell(previous, number - end_number(layout_) - 1);
+    bool closed = false;
+    const auto value = [&](int number) -> NullableDatum {
+        const int added = number - layout_.types.size();
+        if (added < 0)
+            return number < layout_.width() ? cell(event.values, number)
+                                            : cell(event.sequence, number - layout_.width());
+        if (added == end_number)
+            return closed ? cell(event.sequence, 0) : NullableDatum{layout_.open_end.value_or(0), !layout_.open_end};
+        return added == flag_number ? NullableDatum{current_flag_, false} : cell(previous, added - first_previous);
     };
 
     // A delete writes no values to the target.
     const char *reason = is_upsert(event) ? target_.misfit(value) : nullptr;
-    if (reason == nullptr && is_upsert(event) && target_.can_overflow() && layout_.flow.keeps_history() &&
-        !layout_.open_end) {
-        // A NULL end costs a bitmap.
-        open = true;
+    if (reason == nullptr && is_upsert(event) && target_.can_overflow() && layout_.flow.keeps_history()) {
+        // The version must still fit when it gets an end.
+        closed = true;
         reason = target_.misfit(value);
     }
     if (reason != nullptr || !ledger_)

@@ -19,6 +19,7 @@ public:
 private:
     const Layout &layout_;
     pg::RowRoom target_;
+    Datum current_flag_;
     std::optional<pg::RowRoom> ledger_;
 };
 

@@ -37,6 +37,24 @@ void check_collation(Oid table, const char *name, pg::Type type)
              psprintf("Alter it to type %s COLLATE %s.", pg::type_name(type), pg::collation_name(type.collation)));
 }
 
+Vec<const char *> row_columns(const Layout &layout)
+{
+    const FlowOptions &options = layout.flow.options;
+    Vec<const char *> names;
+    const auto add = [&](const char *name, pg::Type type) { check_type(options.target, names.push(name), type); };
+
+    for (int i = 0; i < layout.width(); i++)
+        add(layout.held[i]->target_name, layout.types[i]);
+    for (int i = 0; layout.flow.keeps_previous() && i < layout.width(); i++)
+        add(layout.held[i]->previous_name, layout.types[i]);
+    add(options.valid_from_column, layout.instant_type());
+    check_collation(options.target, options.valid_from_column, layout.instant_type());
+    add(options.valid_to_column, layout.instant_type());
+    add(options.is_deleted_column, pg::plain_type(BOOLOID));
+    names.push(options.is_current_column);
+    return names;
+}
+
 scd::RowId id_of(const pg::IndexCursor &cursor)
 {
     ItemPointerData place = cursor.place();
@@ -58,24 +76,6 @@ ItemPointerData place_of(scd::RowId id)
     ItemPointerData place;
     ItemPointerSet(&place, static_cast<BlockNumber>(id.place >> 16), static_cast<OffsetNumber>(id.place));
     return place;
-}
-
-Vec<const char *> row_columns(const Layout &layout)
-{
-    const FlowOptions &options = layout.flow.options;
-    Vec<const char *> names;
-    const auto add = [&](const char *name, pg::Type type) { check_type(options.target, names.push(name), type); };
-
-    for (int i = 0; i < layout.width(); i++)
-        add(layout.held[i]->target_name, layout.types[i]);
-    for (int i = 0; layout.flow.keeps_previous() && i < layout.width(); i++)
-        add(layout.held[i]->previous_name, layout.types[i]);
-    add(options.valid_from_column, layout.instant_type());
-    check_collation(options.target, options.valid_from_column, layout.instant_type());
-    add(options.valid_to_column, layout.instant_type());
-    add(options.is_deleted_column, pg::plain_type(BOOLOID));
-    names.push(options.is_current_column);
-    return names;
 }
 
 void fail_on_damaged_ledger(const Flow &flow)

@@ -67,8 +67,6 @@ private:
     bool *previous_nulls_;
 };
 
-// The target's columns that a RowCursor reads, with null for those that it lacks. Fails if one has the wrong type.
-Vec<const char *> row_columns(const Layout &layout);
 // The ledger's columns: values, sequence, kind and deleted.
 Vec<const char *> ledger_columns(const Layout &layout);
 [[noreturn]] void fail_on_damaged_ledger(const Flow &flow);

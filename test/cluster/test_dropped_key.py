@@ -1,6 +1,6 @@
 """A source whose key is dropped for a load, repeats keys for a while, and gets its key back."""
 
-from harness import ClusterTest, seeded_random
+from harness import ClusterTest, seeded_random, wait_until
 
 DROPS = ["ALTER TABLE t DROP CONSTRAINT t_pkey",
          "CREATE UNIQUE INDEX spare ON t (id); ALTER TABLE t DROP CONSTRAINT t_pkey; DROP INDEX CONCURRENTLY spare",
@@ -85,6 +85,48 @@ class DroppedKey(ClusterTest):
                              ALTER TABLE t DROP note; DELETE FROM t WHERE (id, v) IN ((1, 0), (2, 1));
                              ALTER TABLE t ADD PRIMARY KEY (id); CALL cdc_scd.run()""")
         self.assertEqual([self.stored_states(key) for key in (1, 2)], [[0, 1], [0]])
+
+    def repeat_a_key(self):
+        self.session.sql("INSERT INTO t VALUES (1, 1); DELETE FROM t WHERE v = 1; ALTER TABLE t ADD PRIMARY KEY (id)")
+
+    def test_batch_size_holds_if_no_key_was_repeated(self):
+        self.create()
+        self.session.sql(f"""{DROPS[0]};
+                             BEGIN; INSERT INTO t VALUES (1, 1); DELETE FROM t WHERE (id, v) = (1, 0); COMMIT;
+                             UPDATE t SET v = 2; ALTER TABLE t ADD PRIMARY KEY (id)""")
+        self.assertEqual(self.session.sql("SELECT events, more FROM cdc_scd.apply('latest', 1)"), [("2", "t")])
+
+    def test_a_drop_that_an_earlier_release_did_not_record(self):
+        self.create()
+        self.session.sql(f"""{DROPS[0]}; UPDATE cdc_scd.capture SET key_dropped_version = DEFAULT;
+                             UPDATE cdc_scd.flow_progress SET key_checked_version = DEFAULT""")
+        self.repeat_a_key()
+        self.session.sql("CALL cdc_scd.run()")
+        self.assertEqual(self.stored_states(1), [0])
+
+    def test_a_concurrent_drop_that_was_cancelled(self):
+        self.create()
+        self.session.sql("CREATE UNIQUE INDEX spare ON t (id); ALTER TABLE t DROP CONSTRAINT t_pkey")
+        with self.db.session() as first, self.db.session() as second:
+            first.sql("BEGIN; LOCK t IN ACCESS SHARE MODE")
+            self.session.send("DROP INDEX CONCURRENTLY spare")
+            self.session.wait_until_blocked()
+            second.sql("BEGIN; LOCK t IN ACCESS SHARE MODE")
+            first.sql("COMMIT")
+            wait_until(lambda: self.db.sql("SELECT 1 FROM pg_index WHERE NOT indisready"), "the second wait")
+            self.db.sql(f"SELECT pg_cancel_backend({self.session.pid})")
+            with self.assertSqlError("57014"):
+                self.session.wait()
+        self.repeat_a_key()
+        self.session.sql("CALL cdc_scd.run()")
+        self.assertEqual(self.stored_states(1), [0])
+
+    def test_the_source_goes_before_the_apply(self):
+        self.create()
+        self.session.sql(DROPS[0])
+        self.repeat_a_key()
+        self.session.sql("DROP TABLE t; CALL cdc_scd.run()")
+        self.assertEqual(self.stored_states(1), [0])
 
     def test_without_captured_deletes(self):
         self.assertEqual(self.db.sql(f"""

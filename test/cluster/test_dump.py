@@ -100,6 +100,14 @@ class Restore(ShopTest):
             restore.result()
         self.assert_whole(self.db)
 
+    def test_a_script_of_data_over_an_emptied_database(self):
+        self.restore()
+        for schema in ("cdc_scd", "public"):
+            self.db.sql(f"""SELECT format('TRUNCATE %s', string_agg(oid::regclass::text, ', ')) FROM pg_class
+                            WHERE relkind = 'r' AND relnamespace = '{schema}'::regnamespace \\gexec""")
+        self.db.run("psql", "-X", "--set=ON_ERROR_STOP=on", input=self.original.run("pg_dump", "--data-only").stdout)
+        self.assert_whole(self.db)
+
     def test_rows_that_a_dump_adds_to_a_live_database_are_captured(self):
         self.restore()
         count = "SELECT count(*) FROM prices_changes"

@@ -58,6 +58,18 @@ class GivingWay(ClusterTest):
         self.finish()
         self.assertEqual(self.db.value("SELECT count(*) FROM history"), "2")
 
+    def test_whatever_else_of_the_source_the_batch_has_locked(self):
+        self.db.sql("""CREATE FUNCTION peek() RETURNS trigger LANGUAGE plpgsql
+                           AS 'BEGIN PERFORM FROM public.t; RETURN NULL; END';
+                       CREATE TRIGGER peek BEFORE UPDATE ON history EXECUTE FUNCTION peek()""")
+        for target, statement in [("history", "ALTER TABLE t ADD extra int"), ("polled", "REINDEX TABLE t")]:
+            with self.subTest(target):
+                self.start_waiting(f"SELECT FROM {target} FOR UPDATE", f"CALL cdc_scd.run('{target}')")
+                try:
+                    self.db.sql(PATIENCE + statement)
+                finally:
+                    self.finish()
+
     def test_verify_reports_each_problem_once(self):
         self.db.sql("ALTER TABLE t ENABLE TRIGGER ALL")
         self.start_waiting("LOCK part", "SELECT problem FROM cdc_scd.verify('parted')")
@@ -78,9 +90,9 @@ class GivingWay(ClusterTest):
             self.finish()
         self.assertEqual(self.db.value("SELECT count(*) FROM history"), "1")
 
-    def test_a_transaction_that_wrote_the_source_is_not_failed(self):
-        self.start_waiting("LOCK polled_staging",
-                           "BEGIN; INSERT INTO t VALUES (2, 0, 9); SELECT cdc_scd.apply('polled'); COMMIT")
+    def test_a_transaction_that_has_used_the_source_itself_is_not_failed(self):
+        self.db.sql("INSERT INTO t VALUES (2, 0, 9)")
+        self.start_waiting("LOCK polled_staging", "BEGIN; TABLE t; SELECT cdc_scd.apply('polled'); COMMIT")
         with self.assertSqlError("55P03", "lock timeout"):
             self.db.sql("SET lock_timeout = '1s'; ALTER TABLE t ADD extra int")
         self.finish()

@@ -45,7 +45,7 @@ class Run(ClusterTest):
             with self.subTest(kind), self.db.session() as session:
                 self.create(kind)
                 session.sql("CALL cdc_scd.run('copy', 2)")
-                notices = re.findall(r"NOTICE: .*public.copy: batch (\d+), (\d+) events at \d+ per second, (\d+) left",
+                notices = re.findall(r"NOTICE: .*public.copy: batch (\d+), (\d+) events? at \d+ per second, (\d+) left",
                                      session.messages)
                 self.assertEqual([notice[1:] for notice in notices], [("2", "3"), ("2", "1"), ("1", "0")])
                 self.assertEqual([notice[:1] for notice in notices],

@@ -34,3 +34,12 @@ CREATE TABLE unwanted (id int PRIMARY KEY);
 CREATE TABLE gone (id int PRIMARY KEY);
 SELECT cdc_scd.create_flow('unwanted_copy', 'unwanted'), cdc_scd.create_flow('gone_copy', 'gone');
 INSERT INTO gone VALUES (1);
+
+-- A key that was dropped for a load, with the changes still pending.
+CREATE TABLE loaded (id int PRIMARY KEY, v text);
+INSERT INTO loaded VALUES (1, 'old');
+SELECT cdc_scd.create_flow('loaded_copy', 'loaded');
+ALTER TABLE loaded DROP CONSTRAINT loaded_pkey;
+INSERT INTO loaded VALUES (1, 'new');
+DELETE FROM loaded WHERE v = 'old';
+ALTER TABLE loaded ADD PRIMARY KEY (id);

@@ -6,6 +6,8 @@ CALL cdc_scd.run();
 SELECT release('scratch');
 TABLE late_flows;
 SELECT id FROM gone_copy;
+SELECT id, v FROM loaded_copy;
+SELECT relation, problem FROM cdc_scd.health() ORDER BY relation::text, problem;
 
 SELECT id, city, at, tier FROM type_1 ORDER BY id;
 SELECT id, city, at, tier, is_current FROM type_2 ORDER BY id, valid_from;

@@ -38,8 +38,9 @@ bool may_have_lost_key(const Flow &flow)
 {
     if (flow.options.source_kind != SourceKind::Table || flow.is_stream())
         return false;
-    if (flow.progress.key_checked_version)
-        return last_key_drop(flow) > *flow.progress.key_checked_version;
+    const Version dropped = last_key_drop(flow);
+    if (flow.progress.key_checked_version || dropped > 0)
+        return dropped > flow.progress.key_checked_version.value_or(0);
     // An earlier release kept no record. An index that is older than the change table has been there throughout.
     const Oid index = pg::unique_index_within(flow.source(), key_names(flow));
     return !OidIsValid(index) || index > flow.change_table();

@@ -3,6 +3,7 @@
 #include "catalog/store.h"
 #include "pg/error.h"
 #include "pg/index_cursor.h"
+#include "pg/session.h"
 #include "pg/spi.h"
 
 namespace cdc::capture {
@@ -57,8 +58,8 @@ void check_added_columns(Relation change_table)
 Vec<const char *> ignored_additions(Oid table)
 {
     pg::Sql sql;
-    sql << "SELECT format('constraint %I', conname) FROM pg_constraint WHERE conrelid = $1 AND contype NOT IN ('p', "
-           "'n') "
+    sql << "SELECT format('constraint %I', conname) FROM pg_constraint WHERE conrelid = $1 "
+           "AND contype NOT IN ('p', 'n') "
            "UNION SELECT format('NOT NULL or a default on column %I', attname) FROM pg_attribute "
            "WHERE attrelid = $1 AND NOT attisdropped AND (attnotnull OR atthasdef) AND attnum > "
         << added_column_count
@@ -119,14 +120,22 @@ void scan_changes(Oid change_table, VersionRange range, Snapshot snapshot, Callb
     table_close(table, AccessShareLock);
 }
 
-std::optional<TimestampTz> first_change_after(Oid change_table, Version version, Snapshot snapshot)
+std::optional<Pending> first_change_after(Oid change_table, Version version, Snapshot snapshot)
 {
-    std::optional<TimestampTz> time;
+    std::optional<Pending> first;
     scan_changes(change_table, {version}, snapshot, [&](Change change) {
-        time = change.time();
+        first = {change.version(), change.time()};
         return false;
     });
-    return time;
+    return first;
+}
+
+bool has_change_in(Oid change_table, VersionRange range)
+{
+    std::optional<Pending> first;
+    pg::with_latest_snapshot(
+        [&](Snapshot snapshot) { first = first_change_after(change_table, range.after, snapshot); });
+    return first && first->version <= range.through;
 }
 
 std::optional<Pending> peek_change_after(Oid change_table, Version version)
@@ -142,12 +151,8 @@ std::optional<Pending> peek_change_after(Oid change_table, Version version)
         Relation table = table_open(change_table, NoLock);
         const Vec<Oid> indexes = oids_of(RelationGetIndexList(table));
         table_close(table, NoLock);
-        if (std::all_of(indexes.begin(), indexes.end(), try_lock)) {
-            scan_changes(change_table, {version}, GetActiveSnapshot(), [&](Change change) {
-                pending = {change.version(), change.time()};
-                return false;
-            });
-        }
+        if (std::all_of(indexes.begin(), indexes.end(), try_lock))
+            pending = first_change_after(change_table, version, GetActiveSnapshot());
     }
     // Thousands of flows would otherwise fill the lock table.
     for (const Oid relation : locked)

@@ -46,16 +46,17 @@ struct VersionRange {
 
 // Visits changes in order until `visit` returns false. What it allocates is freed per row.
 void scan_changes(Oid change_table, VersionRange range, Snapshot snapshot, Callback<bool(Change)> visit);
-// The commit time of the first change after a version, if there is one.
-std::optional<TimestampTz> first_change_after(Oid change_table, Version version, Snapshot snapshot);
 
 struct Pending {
     Version version;
     TimestampTz time;
 };
 
-// The first change after a version, under the active snapshot. Waits for no lock, and is empty if it would have to.
+std::optional<Pending> first_change_after(Oid change_table, Version version, Snapshot snapshot);
+// The same under the active snapshot. Waits for no lock, and is empty if it would have to.
 std::optional<Pending> peek_change_after(Oid change_table, Version version);
+// Under the latest snapshot.
+bool has_change_in(Oid change_table, VersionRange range);
 
 // An empty slot in the change table's shape.
 TupleTableSlot *make_change_slot(Oid change_table);

@@ -17,7 +17,7 @@ bool is_locked_for_ddl(Oid table)
 
 bool has_lost_key(const Capture &capture, const FlowOptions &flow)
 {
-    if (flow.source_kind != SourceKind::Table || !flow.scd_type)
+    if (!flow.needs_unique_source())
         return false;
     const Vec<FlowColumn> columns = catalog::select<FlowColumn>("pkey", flow.id);
     // The flow's own names lag behind a rename.

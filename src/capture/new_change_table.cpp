@@ -5,7 +5,6 @@
 #include "catalog/store.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
-#include "pg/session.h"
 
 namespace cdc::capture {
 namespace {
@@ -51,17 +50,13 @@ bool is_left_behind(Oid table, Oid owner)
 bool can_carry_on(Oid table, const Vec<pg::Column> &columns)
 {
     const Vec<pg::Column> has = pg::columns_of(table);
-    bool from_elsewhere = false;
-    pg::with_latest_snapshot(
-        [&](Snapshot snapshot) { from_elsewhere = first_change_after(table, draw_marker(), snapshot).has_value(); });
+    const bool from_elsewhere = has_change_in(table, {draw_marker()});
     return !from_elsewhere && std::equal(has.begin(), has.end(), columns.begin(), columns.end(), is_same);
 }
 
 bool is_empty(Oid table)
 {
-    bool empty = true;
-    pg::with_latest_snapshot([&](Snapshot snapshot) { empty = !first_change_after(table, PG_INT64_MIN, snapshot); });
-    return empty;
+    return !has_change_in(table, {PG_INT64_MIN});
 }
 
 void reshape(Oid table, const Vec<pg::Column> &columns)

@@ -180,6 +180,8 @@ struct FlowOptions : Record {
     const char *initial_valid_from = nullptr;
     const char *time_zone = nullptr;
 
+    bool needs_unique_source() const { return source_kind == SourceKind::Table && scd_type; }
+
     template <typename Visit>
     void fields(Visit visit)
     {

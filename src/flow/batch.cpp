@@ -43,11 +43,7 @@ void warn_of_troubles(const Flow &flow)
 
 bool has_change_after(const Flow &flow, Version version)
 {
-    bool found = false;
-    pg::with_latest_snapshot([&](Snapshot snapshot) {
-        found = capture::first_change_after(flow.change_table(), version, snapshot).has_value();
-    });
-    return found;
+    return capture::has_change_in(flow.change_table(), {version});
 }
 
 bool has_pending_changes(const Flow &flow)

@@ -28,14 +28,11 @@ bool has_changes_in(const Capture &capture, capture::VersionRange range)
         return false;
     if (capture::has_unwritten_changes(capture.id))
         capture::stamp_early();
-    bool found = capture::has_unwritten_changes(capture.id);
-    const ErrorData *error = pg::attempt([&] {
-        pg::with_latest_snapshot([&](Snapshot snapshot) {
-            capture::scan_changes(capture.change_table, range, snapshot,
-                                  [&](capture::Change) { return !(found = true); });
-        });
-    });
-    return found || error != nullptr;
+    if (capture::has_unwritten_changes(capture.id))
+        return true;
+    bool found = true;
+    pg::attempt([&] { found = capture::has_change_in(capture.change_table, range); });
+    return found;
 }
 
 // `checkpoint` is that of a flow that is being dropped while its target stays. Returns whether it lacks changes.

@@ -34,8 +34,8 @@ Vec<Rejection> recent_rejections(TimestampTz now)
     Vec<Rejection> found;
     pg::Sql sql;
     sql << "SELECT f.id, r.batch_id, b.rejected, r.reason FROM cdc_scd.flow f, "
-           "LATERAL (SELECT * FROM cdc_scd.reject WHERE flow_id = f.id ORDER BY batch_id DESC, ordinal DESC LIMIT 1) "
-           "r, "
+           "LATERAL (SELECT * FROM cdc_scd.reject WHERE flow_id = f.id "
+           "ORDER BY batch_id DESC, ordinal DESC LIMIT 1) r, "
            "LATERAL (SELECT * FROM cdc_scd.batch WHERE batch_id = r.batch_id LIMIT 1) b WHERE b.finished_at > $1";
     pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
         pg::query(sql, {{TIMESTAMPTZOID, TimestampTzGetDatum(now - USECS_PER_DAY)}}, [&](TupleTableSlot *row) {
@@ -68,7 +68,7 @@ void require_able_to_go_on(Flow flow, const Offer &offer)
     require_no_children(flow);
     if (flow.capture)
         require_unbroken(flow);
-    if (flow.options.source_kind != SourceKind::Table || flow.is_stream())
+    if (!flow.options.needs_unique_source())
         return;
     for (FlowColumn &column : flow.columns)
         column.source_name = offer.find(column.number)->name;

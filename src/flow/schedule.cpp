@@ -124,9 +124,8 @@ void revive_job(int64 job)
     if (home == nullptr)
         hint << "Install it, set shared_preload_libraries = 'pg_cron' and cron.database_name = " << Literal{database}
              << ", and restart. ";
-    hint << "Run CREATE EXTENSION IF NOT EXISTS pg_cron, and call cdc_scd.schedule() again. Or have any other "
-            "scheduler run: CALL "
-            "cdc_scd.run("
+    hint << "Run CREATE EXTENSION IF NOT EXISTS pg_cron, and call cdc_scd.schedule() again. "
+            "Or have any other scheduler run: CALL cdc_scd.run("
          << flow.argument() << ")";
     fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
          has_pg_cron() ? "pg_cron is not loaded" : "pg_cron is not installed in this database", hint.text());

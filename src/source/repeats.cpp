@@ -36,7 +36,7 @@ void require_unique_keys(const Flow &flow)
 
 bool may_have_lost_key(const Flow &flow)
 {
-    if (flow.options.source_kind != SourceKind::Table || flow.is_stream())
+    if (!flow.options.needs_unique_source())
         return false;
     const Version dropped = last_key_drop(flow);
     if (flow.progress.key_checked_version || dropped > 0)

@@ -15,14 +15,19 @@ using pg::Table;
 
 constexpr const char *comment_start = "Kept by cdc_scd for flow ";
 
+bool has_comment_starting(Oid table, const char *start)
+{
+    const char *comment = GetComment(table, RelationRelationId, 0);
+    return comment != nullptr && strncmp(comment, start, strlen(start)) == 0;
+}
+
 // Whether an earlier flow of this owner left the table behind. A dump may have been made without comments.
 bool is_left_behind(Oid table, const Vec<pg::Column> &columns)
 {
     if (get_rel_relkind(table) != RELKIND_RELATION || pg::owner_of(table) != GetUserId() || catalog::is_in_use(table))
         return false;
-    const char *comment = GetComment(table, RelationRelationId, 0);
     const Vec<pg::Column> has = pg::columns_of(table);
-    return (comment != nullptr && strncmp(comment, comment_start, strlen(comment_start)) == 0) ||
+    return has_comment_starting(table, comment_start) ||
            std::equal(
                has.begin(), has.end(), columns.begin(), columns.end(),
                [](const pg::Column &a, const pg::Column &b) { return same_text(a.name, b.name) && a.type == b.type; });
@@ -89,10 +94,9 @@ Oid create_staging(Flow &flow, const Offer &offer)
 
     const pg::TableName name = pg::name_beside(flow.target(), "staging", [&](Oid holder) {
         // A shortened name may be that of a similar target's table.
-        const char *comment = GetComment(holder, RelationRelationId, 0);
         const char *start = psprintf("%s%s:", comment_start, flow.name());
         return !pg::must_shorten(flow.target(), "staging") ||
-               (is_left_behind(holder, columns) && comment != nullptr && strncmp(comment, start, strlen(start)) == 0);
+               (is_left_behind(holder, columns) && has_comment_starting(holder, start));
     });
     if (const Oid existing = name.lookup(); OidIsValid(existing)) {
         take_over_staging(existing, columns);

@@ -164,7 +164,7 @@ CDC_FUNCTION(run)
 {
     const std::optional<Oid> target = call.optional_relation("target");
     const std::optional<int64> batch_size = call.optional_count("batch_size");
-    const Node *context = call.info()->context;
+    Node *context = call.info()->context;
     if (context == nullptr || !IsA(context, CallContext) || castNode(CallContext, context)->atomic)
         fail(ERRCODE_INVALID_TRANSACTION_TERMINATION,
              "cdc_scd.run() commits, so it cannot run inside a transaction block or a function",

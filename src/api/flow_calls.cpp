@@ -4,8 +4,8 @@
 #include "flow/adjust.h"
 #include "flow/create.h"
 #include "flow/drop.h"
-#include "flow/run.h"
-#include "flow/verify.h"
+#include "operate/run.h"
+#include "operate/verify.h"
 #include "pg/error.h"
 #include "pg/give_way.h"
 
@@ -156,7 +156,7 @@ CDC_FUNCTION(repair)
 {
     const Oid target = call.relation("target");
     flow::BatchResult result;
-    pg::giving_way([&] { result = flow::repair(target); });
+    pg::giving_way([&] { result = operate::repair(target); });
     return batch_row(call, result);
 }
 
@@ -171,7 +171,7 @@ CDC_FUNCTION(run)
              "Send the CALL as a statement of its own, or use cdc_scd.apply().");
 
     SPI_connect_ext(SPI_OPT_NONATOMIC);
-    flow::run(target, batch_size);
+    operate::run(target, batch_size);
     SPI_finish();
     return 0;
 }

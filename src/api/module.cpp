@@ -5,8 +5,8 @@
 #include "capture/transaction.h"
 #include "capture/trigger.h"
 #include "catalog/store.h"
+#include "migrate/events.h"
 #include "pg/error.h"
-#include "schema/events.h"
 
 extern "C" {
 
@@ -36,7 +36,7 @@ Datum cdc_scd_follow_ddl(PG_FUNCTION_ARGS)
     if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
         cdc::fail(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED, "cdc_scd.follow_ddl() is an event trigger function",
                   "The extension installs it.");
-    cdc::schema::handle_event(*reinterpret_cast<EventTriggerData *>(fcinfo->context));
+    cdc::migrate::handle_event(*reinterpret_cast<EventTriggerData *>(fcinfo->context));
     PG_RETURN_VOID();
 }
 

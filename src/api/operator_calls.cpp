@@ -2,11 +2,11 @@
 
 #include "api/call.h"
 #include "catalog/store.h"
-#include "flow/audit.h"
 #include "flow/graph.h"
-#include "flow/health.h"
-#include "flow/schedule.h"
-#include "flow/verify.h"
+#include "operate/audit.h"
+#include "operate/health.h"
+#include "operate/schedule.h"
+#include "operate/verify.h"
 #include "pg/error.h"
 #include "pg/give_way.h"
 
@@ -26,12 +26,12 @@ std::optional<FlowOptions> own_flow(api::Call &call)
 CDC_FUNCTION(schedule)
 {
     const Oid target = call.relation("target");
-    return Int64GetDatum(flow::schedule(target, call.string("schedule")));
+    return Int64GetDatum(operate::schedule(target, call.string("schedule")));
 }
 
 CDC_FUNCTION(unschedule)
 {
-    return BoolGetDatum(flow::unschedule(call.relation("target")));
+    return BoolGetDatum(operate::unschedule(call.relation("target")));
 }
 
 CDC_FUNCTION(flow_target)
@@ -50,7 +50,7 @@ CDC_FUNCTION(verify)
     call.start_set();
     pg::giving_way([&] {
         call.clear_set();
-        flow::verify(target, [&](const flow::Problem &found) {
+        operate::verify(target, [&](const operate::Problem &found) {
             std::array<Datum, 3> values{CStringGetTextDatum(found.problem), found.key.value_or(0),
                                         CStringGetTextDatum(found.detail)};
             std::array<bool, 3> nulls{false, !found.key, false};
@@ -66,7 +66,7 @@ CDC_FUNCTION(health)
     const Interval max_lag = call.duration("max_lag");
     call.start_set();
     with_scratch_memory([&] {
-        flow::health(relation, max_lag, [&](Oid troubled, const flow::Trouble &trouble) {
+        operate::health(relation, max_lag, [&](Oid troubled, const flow::Trouble &trouble) {
             std::array<Datum, 4> values{ObjectIdGetDatum(troubled), CStringGetTextDatum(trouble.problem),
                                         CStringGetTextDatum(trouble.detail), CStringGetTextDatum(trouble.hint)};
             std::array<bool, 4> nulls{};
@@ -86,14 +86,14 @@ CDC_FUNCTION(purge_audit)
     int64 removed = 0;
     for (const FlowOptions &options :
          target ? Vec<FlowOptions>{require_flow(*target, "purge its audit")} : flow::own_flows_upstream_first())
-        removed += flow::purge_audit(options, before, false);
+        removed += operate::purge_audit(options, before, false);
     return Int64GetDatum(removed);
 }
 
 CDC_FUNCTION(lag_of)
 {
     const std::optional<FlowOptions> options = own_flow(call);
-    const std::optional<capture::Pending> pending = options ? flow::oldest_pending(*options) : std::nullopt;
+    const std::optional<capture::Pending> pending = options ? operate::oldest_pending(*options) : std::nullopt;
     if (!pending)
         return call.null();
     return DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(std::max(pending->time, GetCurrentTimestamp())),
@@ -114,6 +114,6 @@ CDC_FUNCTION(size_of)
 CDC_FUNCTION(schedule_of)
 {
     const std::optional<FlowOptions> options = own_flow(call);
-    const char *schedule = options ? flow::schedule_of(*options) : nullptr;
+    const char *schedule = options ? operate::schedule_of(*options) : nullptr;
     return schedule != nullptr ? CStringGetTextDatum(schedule) : call.null();
 }

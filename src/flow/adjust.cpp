@@ -2,7 +2,7 @@
 
 #include "catalog/store.h"
 #include "flow/fit.h"
-#include "layout/condition.h"
+#include "model/condition.h"
 #include "pg/names.h"
 #include "pg/session.h"
 #include "source/unordered.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "flow/arguments.h"
-#include "layout/offer.h"
+#include "model/offer.h"
 
 namespace cdc::flow {
 

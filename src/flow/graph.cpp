@@ -1,7 +1,7 @@
 #include "flow/graph.h"
 
 #include "catalog/store.h"
-#include "layout/flow.h"
+#include "model/flow.h"
 #include "pg/error.h"
 #include "pg/session.h"
 #include "pg/spi.h"

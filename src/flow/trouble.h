@@ -2,7 +2,7 @@
 // on a source or target.
 #pragma once
 
-#include "layout/flow.h"
+#include "model/flow.h"
 
 namespace cdc::flow {
 

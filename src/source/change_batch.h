@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/change_table.h"
-#include "layout/flow.h"
+#include "model/flow.h"
 
 namespace cdc::source {
 

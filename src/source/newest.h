@@ -1,7 +1,7 @@
 // The greatest first sequence value that a flow has seen. max_lateness is measured from it, and health checks it.
 #pragma once
 
-#include "layout/layout.h"
+#include "model/layout.h"
 #include "scd/ports.h"
 
 namespace cdc::source {

@@ -1,7 +1,7 @@
 // Bad rows: kept and counted, or the end of the batch if the flow asks for that.
 #pragma once
 
-#include "layout/layout.h"
+#include "model/layout.h"
 #include "pg/spi.h"
 #include "scd/ports.h"
 

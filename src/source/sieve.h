@@ -1,7 +1,7 @@
 // Turns a source's rows into events: picks out the columns, tests the conditions, and spots bad rows.
 #pragma once
 
-#include "layout/condition.h"
+#include "model/condition.h"
 #include "pg/json.h"
 #include "source/reading.h"
 

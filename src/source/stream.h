@@ -1,7 +1,7 @@
 // A stream: changes copied to an append-only table, with no fold.
 #pragma once
 
-#include "layout/offer.h"
+#include "model/offer.h"
 #include "pg/row_room.h"
 #include "pg/spi.h"
 #include "source/rejects.h"

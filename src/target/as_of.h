@@ -1,7 +1,7 @@
 // A type 2 target's <target>_as_of(point) function: plain SQL, which the planner inlines and which outlives us.
 #pragma once
 
-#include "layout/flow.h"
+#include "model/flow.h"
 
 namespace cdc::target {
 

@@ -1,7 +1,7 @@
 // Finds target rows that no sequence of events could have produced.
 #pragma once
 
-#include "layout/layout.h"
+#include "model/layout.h"
 #include "scd/ports.h"
 
 namespace cdc::target {

@@ -1,7 +1,7 @@
 // Brings a flow's tables in line with the columns that its source offers now.
 #pragma once
 
-#include "layout/offer.h"
+#include "model/offer.h"
 
 namespace cdc::target {
 

@@ -1,7 +1,7 @@
 // The ledger, seen and staging tables that some flows need beside their target. These run as the flow's owner.
 #pragma once
 
-#include "layout/layout.h"
+#include "model/layout.h"
 
 namespace cdc::target {
 

@@ -1,7 +1,7 @@
 // Whether a dimension's target and ledger have room for an event. One that is too wide is a bad row.
 #pragma once
 
-#include "layout/layout.h"
+#include "model/layout.h"
 #include "pg/row_room.h"
 #include "scd/state.h"
 

@@ -1,7 +1,7 @@
 // Reads a flow's target and ledger by key, straight from their indexes.
 #pragma once
 
-#include "layout/layout.h"
+#include "model/layout.h"
 #include "pg/index_cursor.h"
 #include "scd/ports.h"
 

@@ -1,7 +1,7 @@
 // A flow's target table. These run as the flow's owner.
 #pragma once
 
-#include "layout/layout.h"
+#include "model/layout.h"
 #include "pg/names.h"
 
 namespace cdc::target {

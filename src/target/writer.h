@@ -1,7 +1,7 @@
 // Collects a batch's changes to a dimension, and writes them with at most six set-based statements.
 #pragma once
 
-#include "layout/layout.h"
+#include "model/layout.h"
 #include "pg/spi.h"
 #include "scd/ports.h"
 #include "target/direct_load.h"

@@ -1,0 +1,10 @@
+// The event triggers, through which captures and flows follow DDL. They never fail a statement on an untracked table.
+#pragma once
+
+#include "pg/server.h"
+
+namespace cdc::migrate {
+
+void handle_event(const EventTriggerData &event);
+
+} // namespace cdc::migrate

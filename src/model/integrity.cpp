@@ -1,0 +1,69 @@
+#include "model/integrity.h"
+
+#include "catalog/store.h"
+
+namespace cdc {
+namespace {
+
+bool options_agree(const Flow &flow)
+{
+    const FlowOptions &options = flow.options;
+    const int32 type = options.scd_type.value_or(1);
+    const bool captured = options.source_kind == SourceKind::Table || options.source_kind == SourceKind::Feed;
+    const bool history = flow.keeps_history();
+    return type >= 1 && type <= 3 && captured == options.capture_id.has_value() &&
+           (!flow.is_stream() || options.source_kind == SourceKind::Table) &&
+           history == (options.valid_from_column != nullptr) && history == (options.valid_to_column != nullptr) &&
+           (history || options.is_current_column == nullptr) &&
+           (options.deletes == Deletes::Mark) == (options.is_deleted_column != nullptr) &&
+           (options.flag_true == nullptr) == (options.flag_false == nullptr);
+}
+
+// How many columns have the role, or -1 unless their positions count up from zero.
+int count_in_role(const Flow &flow, std::optional<int32> FlowColumn::*position)
+{
+    const Vec<FlowColumn *> columns = flow.in_role(position);
+    for (int i = 0; i < columns.size(); i++) {
+        if (columns[i]->*position != i)
+            return -1;
+    }
+    return columns.size();
+}
+
+bool roles_agree(const Flow &flow)
+{
+    const int keys = count_in_role(flow, &FlowColumn::key_position);
+    const int sequence = count_in_role(flow, &FlowColumn::sequence_position);
+    const int order = count_in_role(flow, &FlowColumn::order_position);
+    const int checkpoint = flow.progress.watermark.size();
+    return (flow.is_stream() ? keys == 0 : keys > 0) && sequence >= (flow.in_order() ? 0 : 1) &&
+           (flow.options.source_kind == SourceKind::Watermark ? order > 0 : order == 0) &&
+           (checkpoint == 0 || checkpoint == order);
+}
+
+bool columns_agree(const Flow &flow, const Offer &offer)
+{
+    for (int i = 0; i < flow.columns.size(); i++) {
+        const FlowColumn &column = flow.columns[i];
+        const bool is_offered = flow.capture ? i < offer.columns.size() && offer.columns[i].number == column.number
+                                             : column.number == i + 1;
+        if (!is_offered || (column.key_position && !column.held()) ||
+            (column.previous_name != nullptr && !flow.keeps_previous()))
+            return false;
+    }
+    return !flow.columns.empty();
+}
+
+} // namespace
+
+void require_whole(const Flow &flow, const Offer &offer)
+{
+    const char *fault = !options_agree(flow)          ? "its options contradict each other"
+                        : !columns_agree(flow, offer) ? "its columns are not those of its source"
+                        : !roles_agree(flow)          ? "its keys, sequence or checkpoint are incomplete"
+                                                      : nullptr;
+    if (fault != nullptr)
+        catalog::fail_as_damaged(psprintf("flow %s", flow.name()), fault);
+}
+
+} // namespace cdc

@@ -1,0 +1,10 @@
+// The engine trusts a flow's records to agree with each other. Edited by hand, they must give an error and not a crash.
+#pragma once
+
+#include "model/offer.h"
+
+namespace cdc {
+
+void require_whole(const Flow &flow, const Offer &offer);
+
+} // namespace cdc

@@ -1,0 +1,121 @@
+#include "model/layout.h"
+
+#include "pg/sql.h"
+
+namespace cdc {
+namespace {
+
+// Keys must sort as the target's index does, so a held column has the target's collation.
+pg::Type held_type(const Flow &flow, const FlowColumn &column)
+{
+    pg::Type type = pg::plain_type(column.type);
+    type.typmod = column.typmod;
+    if (const std::optional<pg::Column> stored = pg::find_column(flow.target(), column.target_name))
+        type.collation = stored->type.collation;
+    return type;
+}
+
+scd::Rules rules_of(const Layout &layout, Version through)
+{
+    const FlowOptions &options = layout.flow.options;
+    scd::Rules rules;
+    rules.type = static_cast<scd::Type>(options.scd_type.value_or(1));
+    rules.deletes = options.deletes;
+    rules.ignore_nulls = options.ignore_null_updates;
+    rules.retime = layout.flow.in_order() && !layout.sequence.empty();
+    rules.recall = scd::recall_for(rules, layout.flow.in_order(), !layout.sequence.empty());
+    rules.width = layout.width();
+    rules.sequence_count = layout.types.size() - layout.width();
+
+    Vec<scd::ColumnRule> columns;
+    for (const FlowColumn *column : layout.held)
+        columns.push({column->tracked, !column->live() && layout.offer.find(column->number)->lost_after < through});
+    rules.columns = columns.begin();
+
+    Vec<int> held_sequence;
+    for (FlowColumn *column : layout.sequence) {
+        if (column->held())
+            held_sequence.push(layout.held.index_of(column));
+    }
+    if (held_sequence.size() == layout.sequence.size())
+        rules.held_sequence = held_sequence.begin();
+    return rules;
+}
+
+} // namespace
+
+const char *ledger_value_name(const FlowColumn &column)
+{
+    return psprintf("value_%d", column.number);
+}
+
+const char *ledger_sequence_name(int index)
+{
+    return psprintf("sequence_%d", index + 1);
+}
+
+Layout::Layout(const Flow &flow, const Offer &offer, Version through)
+    : flow(flow), offer(offer), sequence(flow.in_role(&FlowColumn::sequence_position))
+{
+    for (FlowColumn &column : flow.columns) {
+        if (column.held()) {
+            held.push(&column);
+            types.push(held_type(flow, column));
+        }
+    }
+    for (FlowColumn *column : flow.in_role(&FlowColumn::key_position))
+        keys.push(held.index_of(column));
+    for (const FlowColumn *column : sequence)
+        types.push(offer.find(column->number)->type);
+    if (sequence.empty())
+        types.push(pg::plain_type(TIMESTAMPTZOID));
+
+    rules = rules_of(*this, through);
+    if (flow.options.open_end != nullptr)
+        open_end = pg::from_text(flow.options.open_end, instant_type());
+}
+
+Vec<const char *> Layout::target_order() const
+{
+    Vec<const char *> names;
+    for (const int key : keys)
+        names.push(held[key]->target_name);
+    if (flow.keeps_history())
+        names.push(flow.options.valid_from_column);
+    return names;
+}
+
+Vec<const char *> Layout::ledger_order() const
+{
+    Vec<const char *> names;
+    for (const int key : keys)
+        names.push(ledger_value_name(*held[key]));
+    names.push(ledger_sequence_name(0));
+    names.push("kind");
+    for (int i = 1; i < rules.sequence_count; i++)
+        names.push(ledger_sequence_name(i));
+    return names;
+}
+
+int Layout::compare_keys(scd::Cells &cells, scd::Row a, scd::Row b) const
+{
+    for (const int key : keys) {
+        if (const int order = cells.compare(key, a.values[key], b.values[key]); order != 0)
+            return order;
+    }
+    return 0;
+}
+
+const char *Layout::describe_key(scd::Row values) const
+{
+    Vec<const char *> names;
+    pg::Sql text;
+    pg::Separator comma;
+    for (const int key : keys) {
+        names.push(held[key]->source_name);
+        text << comma() << (values.nulls[key] ? "NULL" : pg::to_text(values.values[key], types[key].oid));
+    }
+    return psprintf("(%s)=(%s)", pg::name_list(names), text.text());
+}
+
+} // namespace cdc

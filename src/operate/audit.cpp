@@ -1,0 +1,67 @@
+#include "operate/audit.h"
+
+#include "catalog/counter.h"
+#include "catalog/locks.h"
+#include "catalog/store.h"
+#include "model/flow.h"
+#include "pg/session.h"
+#include "pg/spi.h"
+
+namespace cdc::operate {
+namespace {
+
+constexpr int64 failures_kept_for = 30 * USECS_PER_DAY;
+
+} // namespace
+
+void record_failure(Oid target, TimestampTz started_at, const ErrorData &error)
+{
+    // Not lock_flow: a lock on the target may be the very reason for the failure.
+    catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
+    catalog::take_lock(catalog::Lock::Audit, require_flow(target, "run its flow").id, ExclusiveLock);
+    // Looked up again, as the target may have been dropped during that wait.
+    Flow flow = load_flow(require_flow(target, "run its flow"));
+    flow.progress.last_error = error.message;
+    flow.progress.last_hint = error.hint;
+    catalog::save(flow.progress);
+
+    BatchAudit audit;
+    audit.batch_id = catalog::new_batch_id();
+    audit.flow_id = flow.options.id;
+    audit.status = BatchStatus::Failed;
+    audit.started_at = started_at;
+    audit.finished_at = GetCurrentTimestamp();
+    audit.checkpoint_from = audit.checkpoint_to = flow.progress.checkpoint;
+    audit.error = error.message;
+    catalog::save(audit);
+    purge_audit(flow.options, audit.finished_at - failures_kept_for, true);
+}
+
+int64 purge_audit(const FlowOptions &flow, TimestampTz before, bool failures_only)
+{
+    pg::Sql old;
+    old << "cdc_scd.batch WHERE flow_id = $1 AND status IN ('failed'" << (failures_only ? "" : ", 'succeeded'")
+        << ") AND finished_at < $2";
+    const pg::Parameters parameters{{INT4OID, Int32GetDatum(flow.id)}, {TIMESTAMPTZOID, TimestampTzGetDatum(before)}};
+
+    catalog::take_lock(catalog::Lock::Audit, flow.id, ExclusiveLock);
+    int64 removed = 0;
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        pg::execute(pg::Sql() << "DELETE FROM cdc_scd.reject WHERE flow_id = $1 AND batch_id IN (SELECT batch_id FROM "
+                              << old.text() << ")",
+                    parameters);
+        removed = pg::execute(pg::Sql() << "DELETE FROM " << old.text(), parameters);
+    });
+    return removed;
+}
+
+std::optional<capture::Pending> oldest_pending(const FlowOptions &flow)
+{
+    const std::optional<Capture> capture = catalog::find<Capture>("pkey", flow.capture_id.value_or(0));
+    const std::optional<Progress> progress = catalog::find<Progress>("pkey", flow.id, GetActiveSnapshot());
+    if (!capture || !progress)
+        return std::nullopt;
+    return capture::peek_change_after(capture->change_table, progress->version.value_or(0));
+}
+
+} // namespace cdc::operate

@@ -1,0 +1,161 @@
+#include "operate/run.h"
+
+#include "capture/purge.h"
+#include "catalog/store.h"
+#include "flow/batch.h"
+#include "flow/graph.h"
+#include "operate/audit.h"
+#include "pg/error.h"
+#include "pg/give_way.h"
+#include "pg/session.h"
+#include "source/change_batch.h"
+#include "source/watermark.h"
+
+namespace cdc::operate {
+namespace {
+
+constexpr int64 rows_per_purge = 100000;
+
+// Runs the body in a transaction of its own at READ COMMITTED. Returns its error, if any, in the caller's memory.
+ErrorData *in_transaction(Action body)
+{
+    MemoryContext lasting = CurrentMemoryContext;
+    set_config_option("transaction_isolation", "read committed", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0,
+                      false);
+    PushActiveSnapshot(GetTransactionSnapshot());
+    ErrorData *error = pg::attempt([&] { in_context(CurTransactionContext, [&] { pg::giving_way(body); }); });
+    PopActiveSnapshot();
+    pg::commit_and_begin();
+    MemoryContextSwitchTo(lasting);
+    return error;
+}
+
+// An error at the commit could not be recorded.
+void check_constraints()
+{
+    pg::execute(pg::Sql() << "SET CONSTRAINTS ALL IMMEDIATE");
+}
+
+int64 count_pending(Flow &flow)
+{
+    int64 events = 0;
+    as_flow(flow, [&] {
+        flow::with_flow_snapshot(flow, [&](Snapshot snapshot) {
+            events = flow.capture ? source::count_pending_changes(flow, snapshot)
+                                  : source::count_pending_rows(flow, snapshot);
+        });
+    });
+    return events;
+}
+
+void report_progress(const Flow &flow, const flow::BatchResult &batch, TimestampTz started_at, int64 left)
+{
+    const double seconds = static_cast<double>(std::max<int64>(1, GetCurrentTimestamp() - started_at)) / USECS_PER_SEC;
+    ereport(NOTICE, errmsg("%s: batch " INT64_FORMAT ", " INT64_FORMAT " %s at %.0f per second, " INT64_FORMAT " left",
+                           flow.name(), batch.batch_id.value_or(0), batch.counts.events,
+                           batch.counts.events == 1 ? "event" : "events",
+                           static_cast<double>(batch.counts.events) / seconds, left));
+}
+
+// Applies what was pending at the first batch and no more, so that it ends however fast the writers are.
+ErrorData *drain(Oid target, std::optional<int64> batch_size)
+{
+    std::optional<int64> left;
+    while (left != 0) {
+        const TimestampTz started_at = GetCurrentTimestamp();
+        ErrorData *error = in_transaction([&] {
+            Flow flow = lock_flow(target, "run its flow");
+            const bool was_loaded = flow.progress.loaded;
+            const flow::BatchResult batch = flow::apply_batch(flow, {batch_size, std::nullopt});
+            check_constraints();
+            if (!batch.more && (was_loaded || !flow.capture))
+                left = 0;
+            else
+                left = left ? std::max<int64>(0, *left - batch.counts.events) : count_pending(flow);
+            if (batch.batch_id)
+                report_progress(flow, batch, started_at, *left);
+        });
+        if (error == nullptr)
+            continue;
+
+        bool dropped = false;
+        in_transaction([&] {
+            dropped = !pg::exists(target) || !find_flow(target);
+            if (!dropped)
+                record_failure(target, started_at, *error);
+        });
+        return dropped ? nullptr : error;
+    }
+    return nullptr;
+}
+
+ErrorData *purge_capture(int32 id)
+{
+    for (bool more = true; more;) {
+        ErrorData *error = in_transaction([&] {
+            const std::optional<Capture> capture = catalog::find<Capture>("pkey", id);
+            more = capture && pg::is_own(capture->change_table) && capture::purge(*capture, rows_per_purge).more;
+            check_constraints();
+        });
+        if (error != nullptr)
+            return error;
+    }
+    return nullptr;
+}
+
+struct Failure {
+    const char *what;
+    const ErrorData *error;
+};
+
+[[noreturn]] void raise(const Vec<Failure> &failures)
+{
+    const Failure &first = failures[0];
+    pg::Sql detail;
+    pg::Separator line("\n");
+    if (first.error->detail != nullptr)
+        detail << line() << first.error->detail;
+    for (int i = 1; i < failures.size(); i++)
+        detail << line() << "Also, " << failures[i].what << " failed: " << failures[i].error->message;
+    fail(first.error->sqlerrcode, psprintf("%s failed: %s", first.what, first.error->message),
+         first.error->hint != nullptr ? first.error->hint : "Its changes wait. cdc_scd.batches keeps the error.",
+         *detail.text() != '\0' ? detail.text() : nullptr);
+}
+
+} // namespace
+
+void run(std::optional<Oid> target, std::optional<int64> batch_size)
+{
+    const Vec<FlowOptions> flows =
+        target ? Vec<FlowOptions>{require_flow(*target, "run its flow")} : flow::own_flows_upstream_first();
+    Vec<const char *> names;
+    Vec<int32> captures;
+    for (const FlowOptions &flow : flows) {
+        names.push(psprintf("flow %s", pg::qualified_name(flow.target)));
+        if (target && flow.capture_id)
+            captures.push(*flow.capture_id);
+    }
+    for (const Capture &capture : target ? Vec<Capture>{} : catalog::select_all<Capture>()) {
+        if (pg::is_own(capture.change_table))
+            captures.push(capture.id);
+    }
+
+    // The caller's transaction has its isolation level already.
+    MemoryContext lasting = CurrentMemoryContext;
+    pg::commit_and_begin();
+    MemoryContextSwitchTo(lasting);
+
+    Vec<Failure> failures;
+    for (int i = 0; i < flows.size(); i++) {
+        if (const ErrorData *error = drain(flows[i].target, batch_size))
+            failures.push({names[i], error});
+    }
+    for (const int32 capture : captures) {
+        if (const ErrorData *error = purge_capture(capture))
+            failures.push({"purging", error});
+    }
+    if (!failures.empty())
+        raise(failures);
+}
+
+} // namespace cdc::operate

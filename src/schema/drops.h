@@ -1,9 +1,0 @@
-// What follows when objects are dropped, by whatever statement.
-#pragma once
-
-namespace cdc::schema {
-
-// In an sql_drop trigger.
-void after_drops();
-
-} // namespace cdc::schema

@@ -117,9 +117,10 @@ struct Failure {
         detail << line() << first.error->detail;
     for (int i = 1; i < failures.size(); i++)
         detail << line() << "Also, " << failures[i].what << " failed: " << failures[i].error->message;
-    fail(first.error->sqlerrcode, psprintf("%s failed: %s", first.what, first.error->message),
-         first.error->hint != nullptr ? first.error->hint : "Its changes wait. cdc_scd.batches keeps the error.",
-         *detail.text() != '\0' ? detail.text() : nullptr);
+    ErrorData error = *first.error;
+    error.detail = *detail.text() != '\0' ? pstrdup(detail.text()) : nullptr;
+    fail_again(error, psprintf("%s failed: %s", first.what, error.message),
+               "Its changes wait. cdc_scd.batches keeps the error.");
 }
 
 } // namespace

@@ -5,8 +5,25 @@
 
 namespace cdc {
 
-[[noreturn]] void fail(int sqlstate, const char *message, const char *hint, const char *detail = nullptr);
-void require_writable();
-void warn(const char *message, const char *hint);
+// As a default argument, the place of the call. A helper that only words an error takes one and passes it on.
+struct Place {
+    const char *file;
+    int line;
+    const char *function;
+
+    static Place caller(const char *file = __builtin_FILE(), int line = __builtin_LINE(),
+                        const char *function = __builtin_FUNCTION())
+    {
+        return {file, line, function};
+    }
+};
+
+[[noreturn]] void fail(int sqlstate, const char *message, const char *hint, const char *detail = nullptr,
+                       Place place = Place::caller());
+// Raises a caught error in other words. It keeps its place, its context, and its hint if it has one.
+[[noreturn]] void fail_again(ErrorData error, const char *message, const char *hint);
+void warn(const char *message, const char *hint, Place place = Place::caller());
+
+void require_writable(Place place = Place::caller());
 
 } // namespace cdc

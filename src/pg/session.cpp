@@ -119,13 +119,12 @@ ErrorData *attempt(Action body)
 
 void reading_argument(const char *argument, const char *hint, Action body)
 {
-    const ErrorData *error = attempt(body);
+    ErrorData *error = attempt(body);
     if (error == nullptr)
         return;
-    const int code = error->sqlerrcode;
-    const bool usable = code != ERRCODE_INTERNAL_ERROR && code != ERRCODE_UNDEFINED_FUNCTION;
-    fail(usable ? code : ERRCODE_INVALID_PARAMETER_VALUE, psprintf("invalid %s: %s", argument, error->message),
-         error->hint != nullptr ? error->hint : hint, error->detail);
+    if (error->sqlerrcode == ERRCODE_INTERNAL_ERROR || error->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION)
+        error->sqlerrcode = ERRCODE_INVALID_PARAMETER_VALUE;
+    fail_again(*error, psprintf("invalid %s: %s", argument, error->message), hint);
 }
 
 bool has_dump_settings()

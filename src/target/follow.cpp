@@ -163,9 +163,8 @@ void Follower::step(const FlowColumn &column, const char *description, Action bo
 {
     const char *name = column.source_name;
     if (const ErrorData *error = pg::attempt(body))
-        fail(error->sqlerrcode, psprintf("flow %s cannot follow column \"%s\": %s", flow_.name(), name, error->message),
-             error->hint != nullptr ? error->hint : "Remove the obstacle and apply again. The flow's changes wait.",
-             error->detail);
+        fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow_.name(), name, error->message),
+                   "Remove the obstacle and apply again. The flow's changes wait.");
     // A capture has logged it already.
     if (description != nullptr && !flow_.capture)
         catalog::log_schema_change(flow_.options.id, psprintf("%s column %s", description, quote_identifier(name)));

@@ -10,9 +10,9 @@ struct Migration {
     // Whether rows may have values in new columns that the catalog does not show.
     bool rewritten = false;
     // Columns whose values were computed anew, whether or not their type changed.
-    Vec<const char *> recomputed;
+    Span<const char *> recomputed;
     // From track(): exactly which columns to capture. Otherwise new ones are, if all were asked for.
-    std::optional<Vec<const char *>> selection;
+    std::optional<Span<const char *>> selection;
 };
 
 // Whether the catalog knows every column of the source, and the change table has those that are captured.

@@ -2,7 +2,7 @@
 
 namespace cdc::capture {
 
-Survivors::Survivors(TupleDesc shape, const Vec<int> &positions)
+Survivors::Survivors(TupleDesc shape, Span<int> positions)
     : positions_(positions), slot_(MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple))
 {
 }

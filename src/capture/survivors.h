@@ -11,7 +11,7 @@ namespace cdc::capture {
 class Survivors {
 public:
     // Rows are told apart by the columns at these positions.
-    Survivors(TupleDesc shape, const Vec<int> &positions);
+    Survivors(TupleDesc shape, Span<int> positions);
 
     void add(TupleTableSlot *row);
     // Returns false if the row was there before the run.
@@ -27,7 +27,7 @@ private:
     TupleTableSlot *load(int index);
 
     MemoryContext context_ = CurrentMemoryContext;
-    Vec<int> positions_;
+    Span<int> positions_;
     Vec<MinimalTuple> rows_;
     TupleTableSlot *slot_;
 };

@@ -109,7 +109,7 @@ private:
     }
 
     TupleTableSlot *result_;
-    Vec<int> key_;
+    Span<int> key_;
     Vec<int> positions_;
     Vec<SortSupport> comparators_;
     Callback<void(TupleTableSlot *)> emit_;

@@ -134,7 +134,7 @@ void warn_of_missed_changes(const Capture &capture, Oid being_repaired)
     }
 }
 
-void align(Capture &capture, std::optional<Vec<const char *>> selection, Oid being_repaired = InvalidOid)
+void align(Capture &capture, std::optional<Span<const char *>> selection, Oid being_repaired = InvalidOid)
 {
     if (capture.complete_since && !trigger_problems(capture).empty())
         warn_of_missed_changes(capture, being_repaired);

@@ -227,7 +227,7 @@ struct Progress : Record {
     int32 flow_id = 0;
     bool loaded = false;
     std::optional<Version> version;
-    Vec<const char *> watermark;
+    Span<const char *> watermark;
     std::optional<TimestampTz> clock;
     const char *checkpoint = nullptr;
     const char *newest = nullptr;

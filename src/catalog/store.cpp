@@ -1,7 +1,6 @@
 #include "catalog/store.h"
 
 #include "catalog/counter.h"
-#include "pg/error.h"
 #include "pg/table_writer.h"
 
 namespace cdc::catalog {
@@ -58,10 +57,11 @@ bool is_catalog_table(Oid relation)
            OidIsValid(getExtensionOfObject(RelationRelationId, relation));
 }
 
-void fail_as_damaged(const char *what, const char *fault)
+void fail_as_damaged(const char *what, const char *fault, Place place)
 {
     fail(ERRCODE_DATA_CORRUPTED, psprintf("the catalog's record of %s is damaged: %s", what, fault),
-         "Restore the rows in schema cdc_scd from a backup, or drop what they describe and create it again.");
+         "Restore the rows in schema cdc_scd from a backup, or drop what they describe and create it again.", nullptr,
+         place);
 }
 
 Oid relation_oid(const char *name)
@@ -114,7 +114,7 @@ void detail::remove(const char *table, ItemPointerData place)
     with_writer(table, [&](Relation, pg::TableWriter &writer) { writer.remove(place); });
 }
 
-detail::Cell detail::encode(const Vec<const char *> &value)
+detail::Cell detail::encode(Span<const char *> value)
 {
     if (value.empty())
         return {};
@@ -124,13 +124,15 @@ detail::Cell detail::encode(const Vec<const char *> &value)
     return {PointerGetDatum(construct_array(items.begin(), items.size(), TEXTOID, -1, false, TYPALIGN_INT)), false};
 }
 
-void detail::decode(Datum datum, Vec<const char *> &value)
+void detail::decode(Datum datum, Span<const char *> &value)
 {
     Datum *items = nullptr;
     int count = 0;
     deconstruct_array(DatumGetArrayTypeP(datum), TEXTOID, -1, false, TYPALIGN_INT, &items, nullptr, &count);
+    Vec<const char *> texts;
     for (int i = 0; i < count; i++)
-        value.push(TextDatumGetCString(items[i]));
+        texts.push(TextDatumGetCString(items[i]));
+    value = texts;
 }
 
 void remove_where(const char *table, const char *index, int32 key)

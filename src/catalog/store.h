@@ -3,6 +3,7 @@
 #pragma once
 
 #include "catalog/records.h"
+#include "pg/error.h"
 
 namespace cdc::catalog {
 
@@ -13,7 +14,7 @@ bool is_installed();
 Oid relation_oid(const char *name);
 bool is_catalog_table(Oid relation);
 // For records that were edited by hand, or restored in part.
-[[noreturn]] void fail_as_damaged(const char *what, const char *fault);
+[[noreturn]] void fail_as_damaged(const char *what, const char *fault, Place place = Place::caller());
 
 namespace detail {
 
@@ -35,7 +36,7 @@ inline Cell encode(double value) { return {Float8GetDatum(value), false}; }
 inline Cell encode(Oid value) { return {ObjectIdGetDatum(value), !OidIsValid(value)}; }
 inline Cell encode(const Interval &value) { return {PointerGetDatum(&value), false}; }
 inline Cell encode(const char *value) { return value == nullptr ? Cell{} : Cell{CStringGetTextDatum(value), false}; }
-Cell encode(const Vec<const char *> &value);
+Cell encode(Span<const char *> value);
 
 inline void decode(Datum datum, bool &value) { value = DatumGetBool(datum); }
 inline void decode(Datum datum, int32 &value) { value = DatumGetInt32(datum); }
@@ -44,7 +45,7 @@ inline void decode(Datum datum, double &value) { value = DatumGetFloat8(datum); 
 inline void decode(Datum datum, Oid &value) { value = DatumGetObjectId(datum); }
 inline void decode(Datum datum, Interval &value) { value = *DatumGetIntervalP(datum); }
 inline void decode(Datum datum, const char *&value) { value = TextDatumGetCString(datum); }
-void decode(Datum datum, Vec<const char *> &value);
+void decode(Datum datum, Span<const char *> &value);
 // clang-format on
 
 template <typename Enum, typename = std::enable_if_t<std::is_enum_v<Enum>>>

@@ -253,7 +253,7 @@ void run_batch(Flow &flow, const BatchRequest &request, Batch &batch)
         with_flow_snapshot(flow,
                            [&](Snapshot snapshot) { copy_to_stream(flow, offer, reach, request, snapshot, batch); });
     else
-        fold_in_passes(flow, offer, reach, request, batch);
+        fold_in_passes(flow, offer, std::move(reach), request, batch);
     batch.finish();
 }
 

@@ -160,7 +160,7 @@ void name_previous_columns(Flow &flow)
 {
     const auto taken = [&](const char *name) {
         return flow.columns.find([&](const FlowColumn &other) {
-            return has_name({other.target_name, other.previous_name}, name);
+            return same_text(other.target_name, name) || same_text(other.previous_name, name);
         }) != nullptr;
     };
     for (FlowColumn &column : flow.columns) {

@@ -140,7 +140,7 @@ Offer offer_to_new(const Flow &flow)
 
 Offer offer_to(const Flow &flow)
 {
-    const Offer offer = offer_to_new(flow);
+    Offer offer = offer_to_new(flow);
     require_whole(flow, offer);
     return offer;
 }

@@ -109,7 +109,7 @@ flow::Trouble from_error(Oid owned, const char *problem, const char *message, co
 
 std::optional<flow::Trouble> Checkup::stopped(const Flow &flow) const
 {
-    const ErrorData *error = pg::attempt([&] { require_able_to_go_on(flow, offer_to(flow)); });
+    const ErrorData *error = pg::attempt([&] { require_able_to_go_on(load_flow(flow.options), offer_to(flow)); });
     return error != nullptr ? std::optional(from_error(flow.target(), "stopped", error->message, error->hint))
                             : std::nullopt;
 }

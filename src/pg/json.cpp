@@ -5,7 +5,7 @@
 namespace cdc::pg {
 namespace {
 
-TupleDesc record_of(const Vec<Column> &columns, bool as_text)
+TupleDesc record_of(Span<Column> columns, bool as_text)
 {
     TupleDesc shape = CreateTemplateTupleDesc(columns.size());
     for (int i = 0; i < columns.size(); i++)
@@ -16,7 +16,7 @@ TupleDesc record_of(const Vec<Column> &columns, bool as_text)
 
 } // namespace
 
-JsonShape::JsonShape(const Vec<Column> &columns)
+JsonShape::JsonShape(Span<Column> columns)
     : columns_(columns), typed_(record_of(columns, false)), textual_(record_of(columns, true))
 {
 }

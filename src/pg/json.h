@@ -8,7 +8,7 @@ namespace cdc::pg {
 class JsonShape {
 public:
     // Each column's `number` is its position in the arrays given to `convert`.
-    explicit JsonShape(const Vec<Column> &columns);
+    explicit JsonShape(Span<Column> columns);
 
     // Never fails on a value: a row that jsonb refuses, as for a \u0000 in a json column, has its values as text.
     Datum convert(const Datum *values, const bool *nulls) const;
@@ -16,7 +16,7 @@ public:
 private:
     Datum convert_as(TupleDesc shape, const Datum *values, const bool *nulls) const;
 
-    Vec<Column> columns_;
+    Span<Column> columns_;
     TupleDesc typed_;
     TupleDesc textual_;
 };

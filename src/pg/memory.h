@@ -19,36 +19,20 @@ T *make_array(int count)
     return static_cast<T *>(palloc0(sizeof(T) * (count + 1))); // NOLINT(bugprone-sizeof-expression)
 }
 
-// A growing array in the context that was current when it was made. A copy shares the elements.
+// A view of an array that something else owns.
 template <typename T>
-class Vec {
-    static_assert(std::is_trivially_copyable_v<T>);
-
+class Span {
 public:
-    Vec() = default;
-    Vec(std::initializer_list<T> items)
-    {
-        for (const T &item : items)
-            push(item);
-    }
+    Span() = default;
 
-    T &push(T item)
-    {
-        if (size_ == capacity_) {
-            capacity_ = std::max(4, capacity_ * 2);
-            const Size bytes = sizeof(T) * capacity_; // NOLINT(bugprone-sizeof-expression)
-            items_ =
-                static_cast<T *>(items_ == nullptr ? MemoryContextAlloc(context_, bytes) : repalloc(items_, bytes));
-        }
-        return *new (&items_[size_++]) T(item);
-    }
-
-    void pop() { size_--; }
-    void clear() { size_ = 0; }
     int size() const { return size_; }
     bool empty() const { return size_ == 0; }
-    T &operator[](int index) const { return items_[index]; }
-    T &back() const { return items_[size_ - 1]; }
+    T &operator[](int index) const
+    {
+        Assert(index >= 0 && index < size_);
+        return items_[index];
+    }
+    T &back() const { return (*this)[size_ - 1]; }
     T *begin() const { return items_; }
     T *end() const { return items_ + size_; }
 
@@ -69,10 +53,59 @@ public:
         return found == end() ? nullptr : found;
     }
 
-private:
-    MemoryContext context_ = CurrentMemoryContext;
+protected:
     T *items_ = nullptr;
     int size_ = 0;
+};
+
+// A growing array in the context that was current when it was made. It cannot be copied, because push may move the
+// elements. A Span of it is valid until then, even after the Vec has gone.
+template <typename T>
+class Vec : public Span<T> {
+    static_assert(std::is_trivially_copyable_v<T>);
+
+public:
+    Vec() = default;
+    Vec(const Vec &) = delete;
+    Vec(Vec &&) noexcept = default;
+    Vec &operator=(const Vec &) = delete;
+    Vec &operator=(Vec &&) noexcept = default;
+
+    Vec(std::initializer_list<T> items)
+    {
+        for (const T &item : items)
+            push(item);
+    }
+
+    T &push(T item)
+    {
+        if (size_ == capacity_) {
+            capacity_ = std::max(4, capacity_ * 2);
+            const Size bytes = sizeof(T) * capacity_; // NOLINT(bugprone-sizeof-expression)
+            items_ =
+                static_cast<T *>(items_ == nullptr ? MemoryContextAlloc(context_, bytes) : repalloc(items_, bytes));
+        }
+        return *new (&items_[size_++]) T(std::move(item));
+    }
+
+    void append(Span<T> items)
+    {
+        for (const T &item : items)
+            push(item);
+    }
+
+    void pop()
+    {
+        Assert(size_ > 0);
+        size_--;
+    }
+    void clear() { size_ = 0; }
+
+private:
+    using Span<T>::items_;
+    using Span<T>::size_;
+
+    MemoryContext context_ = CurrentMemoryContext;
     int capacity_ = 0;
 };
 
@@ -136,7 +169,7 @@ inline bool same_text(const char *a, const char *b)
     return a == nullptr || b == nullptr ? a == b : strcmp(a, b) == 0;
 }
 
-inline bool has_name(const Vec<const char *> &names, const char *name)
+inline bool has_name(Span<const char *> names, const char *name)
 {
     return names.find([&](const char *other) { return same_text(other, name); }) != nullptr;
 }

@@ -69,7 +69,7 @@ bool must_shorten(Oid table, const char *suffix)
 
 Vec<const char *> read_names(const char *text, const char *argument)
 {
-    const Vec<const char *> names =
+    Vec<const char *> names =
         split(text, ',', argument, "Write column names as in SQL, with commas between them: 'id, \"OrderID\"'.");
     if (names.size() > MaxHeapAttributeNumber)
         fail(ERRCODE_TOO_MANY_COLUMNS, psprintf("%s names too many columns", argument), "Name each column once.");

@@ -185,7 +185,7 @@ Vec<Column> columns_of(Oid relation)
     return columns;
 }
 
-Vec<const char *> names_of(const Vec<Column> &columns)
+Vec<const char *> names_of(Span<Column> columns)
 {
     Vec<const char *> names;
     for (const Column &column : columns)
@@ -193,7 +193,7 @@ Vec<const char *> names_of(const Vec<Column> &columns)
     return names;
 }
 
-Vec<Type> types_of(const Vec<Column> &columns)
+Vec<Type> types_of(Span<Column> columns)
 {
     Vec<Type> types;
     for (const Column &column : columns)
@@ -201,7 +201,7 @@ Vec<Type> types_of(const Vec<Column> &columns)
     return types;
 }
 
-const Column *named(const Vec<Column> &columns, const char *name)
+const Column *named(Span<Column> columns, const char *name)
 {
     return columns.find([&](const Column &column) { return same_text(column.name, name); });
 }
@@ -293,7 +293,7 @@ bool is_being_detached(Oid leaf, Oid ancestor)
     return false;
 }
 
-bool identical_at(TupleTableSlot *a, TupleTableSlot *b, const Vec<int> &positions)
+bool identical_at(TupleTableSlot *a, TupleTableSlot *b, Span<int> positions)
 {
     return std::all_of(positions.begin(), positions.end(), [&](int i) {
         Form_pg_attribute column = TupleDescAttr(a->tts_tupleDescriptor, i);

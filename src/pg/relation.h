@@ -34,9 +34,9 @@ void require_select(Oid relation);
 std::optional<Column> find_column(Oid relation, const char *name);
 Column required_column(Oid table, const char *name);
 Vec<Column> columns_of(Oid relation);
-Vec<const char *> names_of(const Vec<Column> &columns);
-Vec<Type> types_of(const Vec<Column> &columns);
-const Column *named(const Vec<Column> &columns, const char *name);
+Vec<const char *> names_of(Span<Column> columns);
+Vec<Type> types_of(Span<Column> columns);
+const Column *named(Span<Column> columns, const char *name);
 Vec<const char *> primary_key_of(Oid table);
 // The oldest unique index that lies within these columns, or InvalidOid.
 Oid unique_index_within(Oid table, const Vec<const char *> &columns);
@@ -62,7 +62,7 @@ Vec<Oid> self_and_ancestors(Oid table);
 bool is_being_detached(Oid leaf, Oid ancestor);
 
 // Whether two rows of one shape have identical values at these positions.
-bool identical_at(TupleTableSlot *a, TupleTableSlot *b, const Vec<int> &positions);
+bool identical_at(TupleTableSlot *a, TupleTableSlot *b, Span<int> positions);
 
 TupleDesc make_descriptor(const Vec<Type> &types);
 // A dropped column counts as an integer, which is always NULL.

@@ -141,7 +141,7 @@ void RowRoom::add_index(List *keys, List *condition)
     }
     if (can_grow &&
         !indexes_.find([&](const Index &other) { return equal(other.keys, keys) && other.condition == NIL; }))
-        indexes_.push(index);
+        indexes_.push(std::move(index));
 }
 
 NullableDatum RowRoom::value_of(const Slot &slot, Values values) const

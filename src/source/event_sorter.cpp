@@ -7,10 +7,10 @@ namespace {
 Vec<pg::Type> row_types(const Layout &layout, const Vec<pg::Type> &extra)
 {
     Vec<pg::Type> types;
-    for (const Vec<pg::Type> &part : {layout.types, {pg::plain_type(CHAROID), pg::plain_type(INT8OID)}, extra}) {
-        for (const pg::Type &type : part)
-            types.push(type);
-    }
+    types.append(layout.types);
+    types.push(pg::plain_type(CHAROID));
+    types.push(pg::plain_type(INT8OID));
+    types.append(extra);
     return types;
 }
 

@@ -10,27 +10,29 @@ int Input::position_of(int32 number) const
 
 Input captured_input(const Layout &layout)
 {
-    Input input;
+    Vec<int32> numbers;
+    Vec<pg::Column> columns;
     for (const Offered &offered : layout.offer.columns) {
         if (offered.position < 0 || (offered.state != ColumnState::Live && !layout.flow.column(offered.number)->held()))
             continue;
         const char *name =
             offered.state == ColumnState::Retired ? layout.flow.column(offered.number)->target_name : offered.name;
-        input.numbers.push(offered.number);
-        input.columns.push({name, offered.type, static_cast<AttrNumber>(offered.position)});
+        numbers.push(offered.number);
+        columns.push({name, offered.type, static_cast<AttrNumber>(offered.position)});
     }
-    return input;
+    return {numbers, columns};
 }
 
 Input queried_input(const Layout &layout)
 {
-    Input input;
+    Vec<int32> numbers;
+    Vec<pg::Column> columns;
     for (const FlowColumn *column : layout.flow.read_columns()) {
-        input.columns.push({column->source_name, layout.offer.find(column->number)->type,
-                            static_cast<AttrNumber>(input.numbers.size())});
-        input.numbers.push(column->number);
+        columns.push(
+            {column->source_name, layout.offer.find(column->number)->type, static_cast<AttrNumber>(numbers.size())});
+        numbers.push(column->number);
     }
-    return input;
+    return {numbers, columns};
 }
 
 Sieve::Sieve(Reading &reading, const Input &input)
@@ -42,7 +44,7 @@ Sieve::Sieve(Reading &reading, const Input &input)
                  [&](int32 number) { return input.position_of(number); }),
       values_(make_array<Datum>(layout_.types.size())), nulls_(make_array<bool>(layout_.types.size()))
 {
-    for (const Vec<FlowColumn *> &columns : {layout_.held, layout_.sequence}) {
+    for (const Span<FlowColumn *> columns : {Span<FlowColumn *>(layout_.held), Span<FlowColumn *>(layout_.sequence)}) {
         for (const FlowColumn *column : columns)
             positions_.push(input.position_of(column->number));
     }

@@ -9,8 +9,8 @@ namespace cdc::source {
 
 // Which columns the rows have, and where: `number` is a position here.
 struct Input {
-    Vec<int32> numbers;
-    Vec<pg::Column> columns;
+    Span<int32> numbers;
+    Span<pg::Column> columns;
 
     // -1 if the rows do not have the column.
     int position_of(int32 number) const;

@@ -108,7 +108,7 @@ Watermark::Window Watermark::window(const Vec<const char *> &names) const
     }
     for (int i = 1; i < count; i++)
         sql << ")";
-    return {sql.text(), parameters};
+    return {sql.text(), std::move(parameters)};
 }
 
 // A bad row dated far ahead, or one at the end of time, would otherwise hide every row that follows it.
@@ -205,9 +205,10 @@ void Watermark::read()
 
     Sql shown;
     pg::Separator comma;
-    reading_.progress.watermark = {};
+    Vec<const char *> texts;
     for (int i = 0; i < order_.count; i++)
-        shown << comma() << reading_.progress.watermark.push(pg::to_text(checkpoint_.row().values[i], types_[i].oid));
+        shown << comma() << texts.push(pg::to_text(checkpoint_.row().values[i], types_[i].oid));
+    reading_.progress.watermark = texts;
     reading_.progress.checkpoint = shown.text();
 }
 

@@ -117,8 +117,8 @@ bool is_added_column(const Flow &flow, const char *name)
     const FlowOptions &options = flow.options;
     if (flow.is_stream())
         return pg::named(stream_columns(), name) != nullptr;
-    return has_name({options.surrogate_key, options.valid_from_column, options.valid_to_column,
-                     options.is_current_column, options.is_deleted_column, options.batch_id_column},
+    return has_name(Vec<const char *>{options.surrogate_key, options.valid_from_column, options.valid_to_column,
+                                      options.is_current_column, options.is_deleted_column, options.batch_id_column},
                     name);
 }
 

@@ -33,7 +33,7 @@ Vec<pg::Column> added_columns()
 {
     Vec<pg::Column> columns;
     for (int i = 0; i < added_column_count; i++)
-        columns.push({added_names[i], pg::plain_type(added_types[i]), InvalidAttrNumber, true});
+        columns.push({added_names[i], pg::plain_type(added_types[i]), true});
     return columns;
 }
 
@@ -201,7 +201,7 @@ Vec<Recorded> recorded_columns(const Capture &capture)
         const std::optional<pg::Column> stored =
             origin ? pg::find_column(capture.change_table, column.stored_name) : std::nullopt;
         if (stored && stored->type.oid == origin->type.oid)
-            recorded.push({origin->name, stored->number - 1});
+            recorded.push({origin->name, stored->position()});
     }
     return recorded;
 }

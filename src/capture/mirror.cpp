@@ -15,7 +15,7 @@ namespace {
 bool is_virtual(Oid table, const pg::Column &column)
 {
     Relation relation = table_open(table, NoLock);
-    const bool result = pg::is_virtual(TupleDescAttr(RelationGetDescr(relation), column.number - 1));
+    const bool result = pg::is_virtual(TupleDescAttr(RelationGetDescr(relation), column.position()));
     table_close(relation, NoLock);
     return result;
 }
@@ -131,14 +131,14 @@ void Mirror::add(const pg::Column &column, bool captured, bool has_own_values)
 {
     CaptureColumn added;
     added.capture_id = capture_.id;
-    added.number = columns_.empty() ? 1 : columns_.back().number + 1;
+    added.id = ColumnId{columns_.empty() ? 1 : number_of(columns_.back().id) + 1};
     added.state = captured ? ColumnState::Live : ColumnState::Excluded;
     added.source_name = column.name;
     if (captured) {
         for (const CaptureColumn &earlier : columns_) {
             if (earlier.state == ColumnState::Dropped && earlier.stored_name != nullptr &&
                 same_text(earlier.source_name, column.name))
-                added.predecessor = earlier.number;
+                added.predecessor = earlier.id;
         }
         added.stored_name = claim_name(column.name);
         added.initial_value = has_own_values ? nullptr : pg::stored_default(capture_.source, column);

@@ -42,7 +42,7 @@ bool is_left_behind(Oid table, Oid owner)
         return false;
     const Vec<pg::Column> has = pg::columns_of(table);
     const Vec<pg::Column> added = added_columns();
-    return has.size() >= added.size() && has[added.size() - 1].number == added.size() &&
+    return has.size() >= added.size() && has[added.size() - 1].attnum == added.size() &&
            std::equal(added.begin(), added.end(), has.begin(), is_same) && pg::is_unique_on(table, change_order());
 }
 

@@ -18,9 +18,9 @@ RowMap::RowMap(const Capture &capture, Relation leaf)
                           quote_literal_cstr(pg::qualified_name(capture.source))),
                  "One of the two tables was altered in a way that cdc_scd's event triggers did not see.");
 
-        Origin origin{own->number - 1, nullptr};
+        Origin origin{own->position(), nullptr};
         if (pg::is_virtual(TupleDescAttr(RelationGetDescr(leaf), origin.position))) {
-            auto *expression = reinterpret_cast<Expr *>(pg::virtual_expression(leaf, own->number));
+            auto *expression = reinterpret_cast<Expr *>(pg::virtual_expression(leaf, own->attnum));
             origin.virtual_value = ExecInitExpr(expression_planner(expression), nullptr);
             if (expressions_ == nullptr)
                 expressions_ = CreateStandaloneExprContext();

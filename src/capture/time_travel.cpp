@@ -169,7 +169,7 @@ void table_at(Oid source, Version version, Callback<void(TupleTableSlot *)> emit
         scan_source_at(capture, leaves, version, snapshot, [&](TupleTableSlot *row, int64) {
             pg::begin_row(result);
             for (int i = 0; i < columns.size(); i++)
-                pg::set_value(result, columns[i].number - 1, row->tts_values[positions[i]],
+                pg::set_value(result, columns[i].position(), row->tts_values[positions[i]],
                               row->tts_isnull[positions[i]]);
             emit(result);
         });

@@ -60,7 +60,7 @@ Capture create_capture(Oid source, const TrackOptions &options, const Vec<const 
     for (const pg::Column &column : all) {
         CaptureColumn entry;
         entry.capture_id = capture.id;
-        entry.number = column.number;
+        entry.id = ColumnId{column.attnum};
         entry.source_name = column.name;
         entry.state = has_name(chosen, column.name) ? ColumnState::Live : ColumnState::Excluded;
         if (entry.state == ColumnState::Live) {
@@ -94,12 +94,12 @@ void require_flows_served(const Capture &capture, const TrackOptions &options, c
         if (!options.capture_deletes && flow.source_kind == SourceKind::Table && flow.deletes != Deletes::Ignore)
             refuse("the deletes");
         for (const FlowColumn &column : catalog::select<FlowColumn>("pkey", flow.id)) {
-            const CaptureColumn *origin = captured.find([&](const auto &c) { return c.number == column.number; });
+            const CaptureColumn *origin = captured.find([&](const auto &c) { return c.id == column.id; });
             const bool left_out = origin != nullptr && origin->state == ColumnState::Live &&
                                   pg::find_column(capture.source, origin->source_name) &&
                                   !has_name(chosen, origin->source_name);
             if (left_out &&
-                (column.held() || column.sequence_position || catalog::condition_columns(flow).contains(column.number)))
+                (column.held() || column.sequence_position || catalog::condition_columns(flow).contains(column.id)))
                 refuse(psprintf("column \"%s\"", origin->source_name));
         }
     }

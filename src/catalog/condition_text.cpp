@@ -2,11 +2,11 @@
 
 namespace cdc::catalog {
 
-Vec<int32> condition_columns(const FlowOptions &flow)
+Vec<ColumnId> condition_columns(const FlowOptions &flow)
 {
     // The server printed the text, so it has no comments, dollar quotes or backslash escapes, and it quotes any
     // name that has a $ in it. A doubled quote reads as an end and a start.
-    Vec<int32> numbers;
+    Vec<ColumnId> ids;
     for (const char *text : {flow.delete_condition, flow.truncate_condition}) {
         char quote = '\0';
         for (const char *at = text; at != nullptr && *at != '\0'; at++) {
@@ -15,10 +15,10 @@ Vec<int32> condition_columns(const FlowOptions &flow)
             else if (*at == '\'' || *at == '"')
                 quote = *at;
             else if (*at == '$')
-                numbers.push(static_cast<int32>(strtol(at + 1, nullptr, 10)));
+                ids.push(static_cast<ColumnId>(strtol(at + 1, nullptr, 10)));
         }
     }
-    return numbers;
+    return ids;
 }
 
 } // namespace cdc::catalog

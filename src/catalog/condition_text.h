@@ -5,7 +5,7 @@
 
 namespace cdc::catalog {
 
-// The numbers of the columns that the flow's conditions read.
-Vec<int32> condition_columns(const FlowOptions &flow);
+// The columns that the flow's conditions read.
+Vec<ColumnId> condition_columns(const FlowOptions &flow);
 
 } // namespace cdc::catalog

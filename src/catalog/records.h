@@ -50,6 +50,15 @@ std::optional<Enum> from_keyword(const char *text)
 
 using Version = int64;
 
+// Names a column of a capture or a flow for life, through renames, drops and restores. It says nothing of where the
+// column lies in any row.
+enum class ColumnId : int32 {};
+
+inline int32 number_of(ColumnId id)
+{
+    return static_cast<int32>(id);
+}
+
 struct Record {
     // Where the row was read or last written.
     ItemPointerData place{};
@@ -86,11 +95,11 @@ struct Capture : Record {
 struct CaptureColumn : Record {
     static constexpr const char *table = "capture_column";
     int32 capture_id = 0;
-    int32 number = 0;
+    ColumnId id{};
     ColumnState state = ColumnState::Live;
     const char *source_name = nullptr;
     const char *stored_name = nullptr;
-    std::optional<int32> predecessor;
+    std::optional<ColumnId> predecessor;
     const char *initial_value = nullptr;
     std::optional<Version> lost_after;
     const char *filled_from = nullptr;
@@ -104,7 +113,7 @@ struct CaptureColumn : Record {
     template <typename Visit>
     void fields(Visit visit)
     {
-        visit(capture_id, number, state, source_name, stored_name, predecessor, initial_value, lost_after, filled_from);
+        visit(capture_id, id, state, source_name, stored_name, predecessor, initial_value, lost_after, filled_from);
     }
 };
 
@@ -196,7 +205,7 @@ struct FlowOptions : Record {
 struct FlowColumn : Record {
     static constexpr const char *table = "flow_column";
     int32 flow_id = 0;
-    int32 number = 0;
+    ColumnId id{};
     ColumnState state = ColumnState::Live;
     const char *source_name = nullptr;
     const char *followed_name = nullptr;
@@ -217,8 +226,8 @@ struct FlowColumn : Record {
     template <typename Visit>
     void fields(Visit visit)
     {
-        visit(flow_id, number, state, source_name, followed_name, type, typmod, collation_name, target_name,
-              previous_name, staging_name, key_position, sequence_position, order_position, tracked);
+        visit(flow_id, id, state, source_name, followed_name, type, typmod, collation_name, target_name, previous_name,
+              staging_name, key_position, sequence_position, order_position, tracked);
     }
 };
 

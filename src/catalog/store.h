@@ -31,6 +31,7 @@ void remove(const char *table, ItemPointerData place);
 // clang-format off
 inline Cell encode(bool value) { return {BoolGetDatum(value), false}; }
 inline Cell encode(int32 value) { return {Int32GetDatum(value), false}; }
+inline Cell encode(ColumnId value) { return encode(number_of(value)); }
 inline Cell encode(int64 value) { return {Int64GetDatum(value), false}; }
 inline Cell encode(double value) { return {Float8GetDatum(value), false}; }
 inline Cell encode(Oid value) { return {ObjectIdGetDatum(value), !OidIsValid(value)}; }
@@ -40,6 +41,7 @@ Cell encode(Span<const char *> value);
 
 inline void decode(Datum datum, bool &value) { value = DatumGetBool(datum); }
 inline void decode(Datum datum, int32 &value) { value = DatumGetInt32(datum); }
+inline void decode(Datum datum, ColumnId &value) { value = ColumnId{DatumGetInt32(datum)}; }
 inline void decode(Datum datum, int64 &value) { value = DatumGetInt64(datum); }
 inline void decode(Datum datum, double &value) { value = DatumGetFloat8(datum); }
 inline void decode(Datum datum, Oid &value) { value = DatumGetObjectId(datum); }

@@ -118,7 +118,7 @@ void set_tracked_columns(Flow &flow, const Offer &offer, const char *only, const
     const Vec<bool> chosen =
         pg::choose_columns({only, "track_history"}, {except, "track_history_except"}, live, flow.source());
     for (int i = 0; i < live.size(); i++) {
-        FlowColumn &column = *flow.column(live[i].number);
+        FlowColumn &column = *flow.column(offer.named(live[i].name)->id);
         const bool trackable = column.held() && !column.key_position;
         if (only != nullptr && chosen[i] && !trackable)
             fail(ERRCODE_INVALID_PARAMETER_VALUE,

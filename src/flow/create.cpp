@@ -270,7 +270,7 @@ Oid create_stream(const StreamArguments &arguments)
     for (const pg::Column &offered : live) {
         const auto taken = [&](const char *name) { return pg::named(live, name) != nullptr; };
         if (!upstream || !same_text(upstream->batch_id_column, offered.name))
-            flow.column(offered.number)->target_name =
+            flow.column(creation.offer.named(offered.name)->id)->target_name =
                 target::is_added_column(flow, offered.name) ? pg::numbered_name(offered.name, taken) : offered.name;
     }
 

@@ -104,9 +104,10 @@ void require_options_to_fit(const FlowOptions &options, const FlowArguments &giv
              "Name a column that grows with each change, such as order_by => 'updated_at'.");
 }
 
-void assign_role(Flow &flow, const Vec<pg::Column> &live, const char *text, const char *argument,
+void assign_role(Flow &flow, const Offer &offer, const char *text, const char *argument,
                  std::optional<int32> FlowColumn::*role)
 {
+    const Vec<pg::Column> live = offer.live();
     int32 position = 0;
     for (const int index : pg::read_columns(text, argument, live, flow.source())) {
         const pg::Column &column = live[index];
@@ -115,7 +116,7 @@ void assign_role(Flow &flow, const Vec<pg::Column> &live, const char *text, cons
                  psprintf("column \"%s\" in %s has type %s, which cannot be sorted", column.name, argument,
                           pg::type_name(column.type)),
                  "Choose columns whose types have a B-tree operator class.");
-        flow.column(column.number)->*role = position++;
+        flow.column(offer.named(column.name)->id)->*role = position++;
     }
 }
 
@@ -207,16 +208,16 @@ void assign_columns(Flow &flow, const Offer &offer, const FlowArguments &argumen
 {
     const Vec<pg::Column> live = offer.live();
     const Oid source = flow.source();
-    assign_role(flow, live, arguments.keys != nullptr ? arguments.keys : default_keys(source), "keys",
+    assign_role(flow, offer, arguments.keys != nullptr ? arguments.keys : default_keys(source), "keys",
                 &FlowColumn::key_position);
-    assign_role(flow, live, arguments.order_by, "order_by", &FlowColumn::order_position);
-    assign_role(flow, live, arguments.sequence_by, "sequence_by", &FlowColumn::sequence_position);
+    assign_role(flow, offer, arguments.order_by, "order_by", &FlowColumn::order_position);
+    assign_role(flow, offer, arguments.sequence_by, "sequence_by", &FlowColumn::sequence_position);
 
     const std::optional<FlowOptions> upstream = find_flow(source);
     const Vec<bool> chosen =
         pg::choose_columns({arguments.columns, "columns"}, {arguments.except_columns, "except_columns"}, live, source);
     for (int i = 0; i < live.size(); i++) {
-        FlowColumn &column = *flow.column(live[i].number);
+        FlowColumn &column = *flow.column(offer.named(live[i].name)->id);
         if (flow.options.source_kind == SourceKind::Watermark && arguments.order_by == nullptr)
             column.order_position = column.sequence_position;
         if (flow.options.source_kind == SourceKind::Watermark && arguments.sequence_by == nullptr)

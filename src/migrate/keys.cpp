@@ -23,7 +23,7 @@ bool has_lost_key(const Capture &capture, const FlowOptions &flow)
     // The flow's own names lag behind a rename.
     Vec<const char *> keys;
     for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
-        if (columns.find([&](const FlowColumn &own) { return own.number == column.number && own.key_position; }))
+        if (columns.find([&](const FlowColumn &own) { return own.id == column.id && own.key_position; }))
             keys.push(column.source_name);
     }
     return !pg::is_unique_on(capture.source, keys);

@@ -77,7 +77,7 @@ Node *analyze(const char *text, ParseState *parse)
 
 struct Naming {
     const Flow &flow;
-    Vec<pg::Column> columns;
+    const Offer &offer;
 };
 
 Node *column_as_parameter(ParseState *parse, ColumnRef *reference)
@@ -88,8 +88,8 @@ Node *column_as_parameter(ParseState *parse, ColumnRef *reference)
     const int parts = list_length(reference->fields);
     const bool of_source =
         parts == 1 || (parts == 2 && same_text(strVal(linitial(reference->fields)), get_rel_name(source)));
-    const pg::Column *column =
-        of_source && IsA(last, String) ? pg::named(naming.columns, strVal(llast(reference->fields))) : nullptr;
+    const Offered *column =
+        of_source && IsA(last, String) ? naming.offer.named(strVal(llast(reference->fields))) : nullptr;
     if (column == nullptr)
         fail(ERRCODE_UNDEFINED_COLUMN,
              psprintf("column \"%s\" does not exist, or is not captured", NameListToString(reference->fields)),
@@ -97,7 +97,7 @@ Node *column_as_parameter(ParseState *parse, ColumnRef *reference)
 
     Param *parameter = makeNode(Param);
     parameter->paramkind = PARAM_EXTERN;
-    parameter->paramid = column->number;
+    parameter->paramid = number_of(column->id);
     parameter->paramtype = column->type.oid;
     parameter->paramtypmod = column->type.typmod;
     parameter->paramcollid = column->type.collation;
@@ -113,7 +113,7 @@ struct Binding {
 Node *parameter_as_input(ParseState *parse, ParamRef *reference)
 {
     auto &binding = *static_cast<Binding *>(parse->p_ref_hook_state);
-    const Offered *column = binding.offer.find(reference->number);
+    const Offered *column = binding.offer.find(ColumnId{reference->number});
     if (column == nullptr || column->state != ColumnState::Live)
         return nullptr;
     if (!binding.inputs.contains(column))
@@ -141,7 +141,7 @@ const char *resolve_condition(const char *text, const char *argument, const Flow
     pg::reading_argument(argument, condition_hint, [&] {
         pg::as_role(owner, [&] {
             pg::set_locally("search_path", pg::name_list(schemas));
-            Naming naming{flow, offer.live()};
+            Naming naming{flow, offer};
             ParseState *parse = make_parsestate(nullptr);
             parse->p_pre_columnref_hook = column_as_parameter;
             parse->p_ref_hook_state = &naming;
@@ -151,11 +151,11 @@ const char *resolve_condition(const char *text, const char *argument, const Flow
         });
     });
     pg::as_owner(owner, flow.options.time_zone,
-                 [&] { const Condition usable(stored, argument, offer, [](int32) { return 0; }); });
+                 [&] { const Condition usable(stored, argument, offer, [](ColumnId) { return 0; }); });
     return stored;
 }
 
-Condition::Condition(const char *stored, const char *argument, const Offer &offer, Callback<int(int32)> position_of)
+Condition::Condition(const char *stored, const char *argument, const Offer &offer, Callback<int(ColumnId)> position_of)
 {
     if (stored == nullptr)
         return;
@@ -171,7 +171,7 @@ Condition::Condition(const char *stored, const char *argument, const Offer &offe
     Vec<pg::Type> types;
     for (const Offered *column : binding.inputs) {
         types.push(column->type);
-        positions_.push(position_of(column->number));
+        positions_.push(position_of(column->id));
     }
     inputs_ = pg::make_slot(pg::make_descriptor(types));
     context_ = CreateStandaloneExprContext();

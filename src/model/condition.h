@@ -1,7 +1,8 @@
 // Conditions on a source row, such as apply_as_deletes.
 //
 // Names are resolved once, when a condition is given. It is stored as the server prints it under the fixed
-// search_path, with $n for column number n, so that it means the same after a rename, a restore or a change of path.
+// search_path, with $n for the column with id n, so that it means the same after a rename, a restore or a change of
+// path.
 #pragma once
 
 #include "model/offer.h"
@@ -14,7 +15,7 @@ const char *resolve_condition(const char *text, const char *argument, const Flow
 class Condition {
 public:
     // `position_of` says where a column lies in the rows that will be tested. A null condition never holds.
-    Condition(const char *stored, const char *argument, const Offer &offer, Callback<int(int32)> position_of);
+    Condition(const char *stored, const char *argument, const Offer &offer, Callback<int(ColumnId)> position_of);
 
     // NULL counts as false.
     bool holds(TupleTableSlot *row) const;

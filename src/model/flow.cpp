@@ -38,18 +38,18 @@ Flow without_columns(const FlowOptions &options)
 
 } // namespace
 
-FlowColumn *Flow::column(int32 number) const
+FlowColumn *Flow::column(ColumnId id) const
 {
-    return columns.find([&](const FlowColumn &column) { return column.number == number; });
+    return columns.find([&](const FlowColumn &column) { return column.id == id; });
 }
 
 Vec<FlowColumn *> Flow::read_columns() const
 {
-    const Vec<int32> tested = catalog::condition_columns(options);
+    const Vec<ColumnId> tested = catalog::condition_columns(options);
     Vec<FlowColumn *> found;
     for (FlowColumn &column : columns) {
         if (column.live() &&
-            (column.held() || column.sequence_position || column.order_position || tested.contains(column.number)))
+            (column.held() || column.sequence_position || column.order_position || tested.contains(column.id)))
             found.push(&column);
     }
     return found;

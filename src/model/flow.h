@@ -34,7 +34,7 @@ struct Flow {
         return options.source_kind == SourceKind::Table || options.source_kind == SourceKind::Snapshot;
     }
 
-    FlowColumn *column(int32 number) const;
+    FlowColumn *column(ColumnId id) const;
     // The live columns that the flow has a use for.
     Vec<FlowColumn *> read_columns() const;
     // The columns that have a position in this role, in that order.

@@ -45,8 +45,8 @@ bool columns_agree(const Flow &flow, const Offer &offer)
 {
     for (int i = 0; i < flow.columns.size(); i++) {
         const FlowColumn &column = flow.columns[i];
-        const bool is_offered = flow.capture ? i < offer.columns.size() && offer.columns[i].number == column.number
-                                             : column.number == i + 1;
+        const bool is_offered =
+            flow.capture ? i < offer.columns.size() && offer.columns[i].id == column.id : column.id == ColumnId{i + 1};
         if (!is_offered || (column.key_position && !column.held()) ||
             (column.previous_name != nullptr && !flow.keeps_previous()))
             return false;

@@ -29,7 +29,7 @@ scd::Rules rules_of(const Layout &layout, Version through)
 
     Vec<scd::ColumnRule> columns;
     for (const FlowColumn *column : layout.held)
-        columns.push({column->tracked, !column->live() && layout.offer.find(column->number)->lost_after < through});
+        columns.push({column->tracked, !column->live() && layout.offer.find(column->id)->lost_after < through});
     rules.columns = columns.begin();
 
     Vec<int> held_sequence;
@@ -46,7 +46,7 @@ scd::Rules rules_of(const Layout &layout, Version through)
 
 const char *ledger_value_name(const FlowColumn &column)
 {
-    return psprintf("value_%d", column.number);
+    return psprintf("value_%d", number_of(column.id));
 }
 
 const char *ledger_sequence_name(int index)
@@ -66,7 +66,7 @@ Layout::Layout(const Flow &flow, const Offer &offer, Version through)
     for (FlowColumn *column : flow.in_role(&FlowColumn::key_position))
         keys.push(held.index_of(column));
     for (const FlowColumn *column : sequence)
-        types.push(offer.find(column->number)->type);
+        types.push(offer.find(column->id)->type);
     if (sequence.empty())
         types.push(pg::plain_type(TIMESTAMPTZOID));
 

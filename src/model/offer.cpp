@@ -14,14 +14,14 @@ Offer offer_of_capture(const Capture &capture)
     Offer offer;
     for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
         Offered &offered = offer.columns.push({});
-        offered.number = column.number;
+        offered.id = column.id;
         offered.state = column.state == ColumnState::Excluded ? ColumnState::Dropped : column.state;
         offered.name = column.source_name;
         offered.predecessor = column.predecessor;
         offered.initial_value = column.initial_value;
         if (const std::optional<pg::Column> stored = pg::find_column(capture.change_table, column.stored_name)) {
             offered.type = stored->type;
-            offered.position = stored->number - 1;
+            offered.position = stored->position();
             offered.lost_after = column.filled_from != nullptr ? PG_INT64_MAX : column.lost_after.value_or(0);
         } else if (column.state == ColumnState::Live) {
             offered.position = capture::position_of(capture, column);
@@ -37,13 +37,13 @@ Offer offer_of_relation(const Flow &flow)
     Offer offer;
     for (const FlowColumn &known : flow.columns) {
         Offered &offered = offer.columns.push({});
-        offered.number = known.number;
+        offered.id = known.id;
         offered.name = known.source_name;
         offered.state = known.state;
         const pg::Column *column = known.live() ? pg::named(source, known.source_name) : nullptr;
         if (column != nullptr && pg::widens({known.type, known.typmod}, column->type)) {
             offered.type = column->type;
-            offered.position = column->number - 1;
+            offered.position = column->position();
         } else if (known.live()) {
             offered.state = ColumnState::Dropped;
         }
@@ -55,12 +55,13 @@ Offer offer_of_relation(const Flow &flow)
         });
         if (same_name != nullptr)
             same_name->state = ColumnState::Retired;
-        if (offer.columns.find([&](const Offered &offered) { return offered.position == column.number - 1; }))
+        if (offer.columns.find([&](const Offered &offered) { return offered.position == column.position(); }))
             continue;
 
-        Offered added{offer.columns.size() + 1, ColumnState::Live, column.name, column.type, column.number - 1, {}, {}};
+        Offered added{
+            ColumnId{offer.columns.size() + 1}, ColumnState::Live, column.name, column.type, column.position(), {}, {}};
         if (same_name != nullptr)
-            added.predecessor = same_name->number;
+            added.predecessor = same_name->id;
         offer.columns.push(added);
     }
     return offer;
@@ -90,16 +91,22 @@ FlowColumn new_flow_column(const Flow &flow, const Offered &offered)
 {
     FlowColumn column;
     column.flow_id = flow.options.id;
-    column.number = offered.number;
+    column.id = offered.id;
     column.state = offered.state;
     column.source_name = column.followed_name = offered.name;
     note_type(column, offered.type);
     return column;
 }
 
-const Offered *Offer::find(int32 number) const
+const Offered *Offer::find(ColumnId id) const
 {
-    return columns.find([&](const Offered &offered) { return offered.number == number; });
+    return columns.find([&](const Offered &offered) { return offered.id == id; });
+}
+
+const Offered *Offer::named(const char *name) const
+{
+    return columns.find(
+        [&](const Offered &offered) { return offered.state == ColumnState::Live && same_text(offered.name, name); });
 }
 
 Vec<pg::Column> Offer::live() const
@@ -107,7 +114,7 @@ Vec<pg::Column> Offer::live() const
     Vec<pg::Column> found;
     for (const Offered &offered : columns) {
         if (offered.state == ColumnState::Live)
-            found.push({offered.name, offered.type, static_cast<AttrNumber>(offered.number)});
+            found.push({offered.name, offered.type});
     }
     return found;
 }
@@ -124,7 +131,7 @@ Version Offer::before_next_loss(Version after, Version through) const
 pg::Type Offer::instant_type(const Flow &flow) const
 {
     const Vec<FlowColumn *> sequence = flow.in_role(&FlowColumn::sequence_position);
-    return sequence.empty() ? pg::plain_type(TIMESTAMPTZOID) : find(sequence[0]->number)->type;
+    return sequence.empty() ? pg::plain_type(TIMESTAMPTZOID) : find(sequence[0]->id)->type;
 }
 
 Offer offer_to_new(const Flow &flow)

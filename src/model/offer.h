@@ -6,14 +6,14 @@
 namespace cdc {
 
 struct Offered {
-    int32 number = 0;
+    ColumnId id{};
     ColumnState state = ColumnState::Live;
     const char *name = nullptr;
     // No type means that its values are gone.
     pg::Type type;
     // In the change table, or for a flow with no capture in the source. -1 if it is not there.
     int position = -1;
-    std::optional<int32> predecessor;
+    std::optional<ColumnId> predecessor;
     const char *initial_value = nullptr;
     // For a captured column that the source has lost, the last version that has its values.
     Version lost_after = 0;
@@ -28,8 +28,9 @@ void note_type(FlowColumn &column, pg::Type type);
 struct Offer {
     Vec<Offered> columns;
 
-    const Offered *find(int32 number) const;
-    // The live ones, with their `number` as the column's.
+    const Offered *find(ColumnId id) const;
+    // Of the live ones. Null if there is none.
+    const Offered *named(const char *name) const;
     Vec<pg::Column> live() const;
     // The end of the range, from after one version through another, in which no column is lost.
     Version before_next_loss(Version after, Version through) const;

@@ -71,7 +71,7 @@ void require_able_to_go_on(Flow flow, const Offer &offer)
     if (!flow.options.needs_unique_source())
         return;
     for (FlowColumn &column : flow.columns)
-        column.source_name = offer.find(column.number)->name;
+        column.source_name = offer.find(column.id)->name;
     source::require_unique_keys(flow);
 }
 

@@ -79,9 +79,9 @@ void verify_rows(Flow &flow, Callback<void(const Problem &)> report)
     const Offer offer = offer_to(flow);
     const Layout layout(flow, offer);
     target::ensure_index(layout);
-    Vec<pg::Column> keys;
+    Vec<pg::Field> keys;
     for (const int key : layout.keys)
-        keys.push({layout.held[key]->target_name, layout.types[key], static_cast<AttrNumber>(key)});
+        keys.push({layout.held[key]->target_name, layout.types[key], key});
     const pg::JsonShape json(keys);
     const auto key_of = [&](scd::Row row) {
         return json.convert(reinterpret_cast<const Datum *>(row.values), row.nulls);

@@ -18,7 +18,7 @@ bool orders_by(Relation index, Oid table, const Vec<const char *> &columns)
 
     for (int i = 0; i < columns.size(); i++) {
         const std::optional<Column> column = find_column(table, columns[i]);
-        if (!column || index->rd_index->indkey.values[i] != column->number || index->rd_indoption[i] != 0 ||
+        if (!column || index->rd_index->indkey.values[i] != column->attnum || index->rd_indoption[i] != 0 ||
             index->rd_indcollation[i] != column->type.collation ||
             index->rd_opfamily[i] != lookup_type_cache(column->type.oid, TYPECACHE_BTREE_OPFAMILY)->btree_opf)
             return false;
@@ -50,7 +50,7 @@ int *positions_of(Oid table, const Vec<const char *> &names)
 {
     int *positions = make_array<int>(names.size());
     for (int i = 0; i < names.size(); i++)
-        positions[i] = names[i] == nullptr ? -1 : required_column(table, names[i]).number - 1;
+        positions[i] = names[i] == nullptr ? -1 : required_column(table, names[i]).position();
     return positions;
 }
 

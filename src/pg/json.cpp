@@ -5,19 +5,19 @@
 namespace cdc::pg {
 namespace {
 
-TupleDesc record_of(Span<Column> columns, bool as_text)
+TupleDesc record_of(Span<Field> fields, bool as_text)
 {
-    TupleDesc shape = CreateTemplateTupleDesc(columns.size());
-    for (int i = 0; i < columns.size(); i++)
-        TupleDescInitEntry(shape, static_cast<AttrNumber>(i + 1), columns[i].name,
-                           as_text ? TEXTOID : columns[i].type.oid, -1, 0);
+    TupleDesc shape = CreateTemplateTupleDesc(fields.size());
+    for (int i = 0; i < fields.size(); i++)
+        TupleDescInitEntry(shape, static_cast<AttrNumber>(i + 1), fields[i].name,
+                           as_text ? TEXTOID : fields[i].type.oid, -1, 0);
     return BlessTupleDesc(shape);
 }
 
 } // namespace
 
-JsonShape::JsonShape(Span<Column> columns)
-    : columns_(columns), typed_(record_of(columns, false)), textual_(record_of(columns, true))
+JsonShape::JsonShape(Span<Field> fields)
+    : fields_(fields), typed_(record_of(fields, false)), textual_(record_of(fields, true))
 {
 }
 
@@ -31,14 +31,14 @@ Datum JsonShape::convert(const Datum *values, const bool *nulls) const
 
 Datum JsonShape::convert_as(TupleDesc shape, const Datum *values, const bool *nulls) const
 {
-    Vec<Datum> fields;
-    Vec<bool> field_nulls;
-    for (const Column &column : columns_) {
-        const Datum value = values[column.number];
-        const bool as_text = !field_nulls.push(nulls[column.number]) && shape == textual_;
-        fields.push(as_text ? CStringGetTextDatum(to_text(value, column.type.oid)) : value);
+    Vec<Datum> datums;
+    Vec<bool> datum_nulls;
+    for (const Field &field : fields_) {
+        const Datum value = values[field.position];
+        const bool as_text = !datum_nulls.push(nulls[field.position]) && shape == textual_;
+        datums.push(as_text ? CStringGetTextDatum(to_text(value, field.type.oid)) : value);
     }
-    const Datum record = HeapTupleGetDatum(heap_form_tuple(shape, fields.begin(), field_nulls.begin()));
+    const Datum record = HeapTupleGetDatum(heap_form_tuple(shape, datums.begin(), datum_nulls.begin()));
     return from_text(TextDatumGetCString(DirectFunctionCall1(row_to_json, record)), plain_type(JSONBOID));
 }
 

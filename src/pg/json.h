@@ -7,8 +7,7 @@ namespace cdc::pg {
 
 class JsonShape {
 public:
-    // Each column's `number` is its position in the arrays given to `convert`.
-    explicit JsonShape(Span<Column> columns);
+    explicit JsonShape(Span<Field> fields);
 
     // Never fails on a value: a row that jsonb refuses, as for a \u0000 in a json column, has its values as text.
     Datum convert(const Datum *values, const bool *nulls) const;
@@ -16,7 +15,7 @@ public:
 private:
     Datum convert_as(TupleDesc shape, const Datum *values, const bool *nulls) const;
 
-    Span<Column> columns_;
+    Span<Field> fields_;
     TupleDesc typed_;
     TupleDesc textual_;
 };

@@ -24,7 +24,7 @@ std::optional<Column> column_from(HeapTuple tuple)
     std::optional<Column> column;
     auto *form = reinterpret_cast<Form_pg_attribute>(GETSTRUCT(tuple));
     if (!form->attisdropped && form->attnum > 0)
-        column = {pstrdup(NameStr(form->attname)), base_type(form), form->attnum, form->attnotnull};
+        column = {pstrdup(NameStr(form->attname)), base_type(form), form->attnotnull, form->attnum};
     ReleaseSysCache(tuple);
     return column;
 }
@@ -185,22 +185,6 @@ Vec<Column> columns_of(Oid relation)
     return columns;
 }
 
-Vec<const char *> names_of(Span<Column> columns)
-{
-    Vec<const char *> names;
-    for (const Column &column : columns)
-        names.push(column.name);
-    return names;
-}
-
-Vec<Type> types_of(Span<Column> columns)
-{
-    Vec<Type> types;
-    for (const Column &column : columns)
-        types.push(column.type);
-    return types;
-}
-
 const Column *named(Span<Column> columns, const char *name)
 {
     return columns.find([&](const Column &column) { return same_text(column.name, name); });
@@ -251,7 +235,7 @@ const char *stored_default(Oid table, const Column &column)
         return nullptr;
     Relation leaf = table_open(*first, AccessShareLock);
     bool null = true;
-    const Datum value = getmissingattr(RelationGetDescr(leaf), required_column(*first, column.name).number, &null);
+    const Datum value = getmissingattr(RelationGetDescr(leaf), required_column(*first, column.name).attnum, &null);
     const char *text = null ? nullptr : to_text(value, column.type.oid);
     table_close(leaf, AccessShareLock);
     return text;

@@ -8,8 +8,23 @@ namespace cdc::pg {
 struct Column {
     const char *name;
     Type type;
-    AttrNumber number = InvalidAttrNumber;
     bool not_null = false;
+    // Only for a column that was read from a relation.
+    AttrNumber attnum = InvalidAttrNumber;
+
+    // Where its value lies in a row of that relation.
+    int position() const
+    {
+        Assert(attnum > 0);
+        return attnum - 1;
+    }
+};
+
+// A named value, and where it lies in a row.
+struct Field {
+    const char *name;
+    Type type;
+    int position;
 };
 
 bool exists(Oid relation);
@@ -34,8 +49,26 @@ void require_select(Oid relation);
 std::optional<Column> find_column(Oid relation, const char *name);
 Column required_column(Oid table, const char *name);
 Vec<Column> columns_of(Oid relation);
-Vec<const char *> names_of(Span<Column> columns);
-Vec<Type> types_of(Span<Column> columns);
+
+// Of columns or fields.
+template <typename Named>
+Vec<const char *> names_of(const Span<Named> &items)
+{
+    Vec<const char *> names;
+    for (const Named &item : items)
+        names.push(item.name);
+    return names;
+}
+
+template <typename Typed>
+Vec<Type> types_of(const Span<Typed> &items)
+{
+    Vec<Type> types;
+    for (const Typed &item : items)
+        types.push(item.type);
+    return types;
+}
+
 const Column *named(Span<Column> columns, const char *name);
 Vec<const char *> primary_key_of(Oid table);
 // The oldest unique index that lies within these columns, or InvalidOid.

@@ -56,7 +56,7 @@ Size end_of_value(Size start, Form_pg_attribute column, Datum value, bool exact)
 
 } // namespace
 
-RowRoom::RowRoom(Oid table, const Vec<Origin> &origins) : table_(table)
+RowRoom::RowRoom(Oid table, const Vec<Field> &origins) : table_(table)
 {
     Relation relation = table_open(table, AccessShareLock);
     shape_ = CreateTupleDescCopyConstr(RelationGetDescr(relation));
@@ -66,17 +66,17 @@ RowRoom::RowRoom(Oid table, const Vec<Origin> &origins) : table_(table)
         slots_.push({column, column->attisdropped ? Type{} : base_type(column),
                      is_filled ? std::optional(unknown) : std::nullopt});
     }
-    for (const Origin &origin : origins) {
-        const std::optional<Column> column = find_column(table, origin.column);
+    for (const Field &origin : origins) {
+        const std::optional<Column> column = find_column(table, origin.name);
         if (!column)
             continue;
         // A value that is converted on its way in cannot be measured.
         const Type type = column->type;
-        const bool known = origin.number != unknown && interchangeable(type.oid, origin.type.oid);
-        slots_[column->number - 1].number = known ? origin.number : unknown;
+        const bool known = origin.position != unknown && interchangeable(type.oid, origin.type.oid);
+        slots_[column->position()].position = known ? origin.position : unknown;
         if (known && is_string(type.oid) && type.typmod >= 0 &&
             (origin.type.typmod < 0 || origin.type.typmod > type.typmod))
-            shorter_strings_.push(column->number - 1);
+            shorter_strings_.push(column->position());
     }
 
     const bool partitioned = relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
@@ -121,7 +121,7 @@ void RowRoom::expect_index(const Vec<const char *> &columns)
 {
     List *keys = NIL;
     for (const char *name : columns)
-        keys = lappend(keys, column_of(shape_, required_column(table_, name).number));
+        keys = lappend(keys, column_of(shape_, required_column(table_, name).attnum));
     add_index(keys, NIL);
 }
 
@@ -146,10 +146,10 @@ void RowRoom::add_index(List *keys, List *condition)
 
 NullableDatum RowRoom::value_of(const Slot &slot, Values values) const
 {
-    if (!slot.number)
+    if (!slot.position)
         return {0, true};
-    if (*slot.number != unknown)
-        return values(*slot.number);
+    if (*slot.position != unknown)
+        return values(*slot.position);
     // A stand-in: nothing reads more of it than its size.
     alignas(MAXIMUM_ALIGNOF) static std::array<char, NAMEDATALEN> zeros{};
     SET_VARSIZE(zeros.data(), largest_kept / 2);
@@ -162,7 +162,7 @@ Size RowRoom::stored_size(std::optional<Values> values, bool exact) const
     Size size = 0;
     bool has_null = !values;
     for (const Slot &slot : slots_) {
-        const NullableDatum value = values ? value_of(slot, *values) : NullableDatum{0, !slot.number};
+        const NullableDatum value = values ? value_of(slot, *values) : NullableDatum{0, !slot.position};
         has_null = has_null || value.isnull;
         if (value.isnull)
             continue;
@@ -185,7 +185,7 @@ Size RowRoom::entry_size(const Index &index, Values values) const
     for (int i = 0; i < slots_.size(); i++) {
         // An expression would look into a stand-in.
         const NullableDatum value = value_of(slots_[i], values);
-        set_value(row, i, value.value, value.isnull || (slots_[i].number == unknown && !slots_[i].column->attbyval));
+        set_value(row, i, value.value, value.isnull || (slots_[i].position == unknown && !slots_[i].column->attbyval));
     }
     ExecStoreVirtualTuple(row);
 

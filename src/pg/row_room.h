@@ -7,19 +7,13 @@ namespace cdc::pg {
 
 class RowRoom {
 public:
-    // A column of the table, the number by which its value is asked for, and that value's type.
-    struct Origin {
-        const char *column;
-        int number;
-        Type type;
-    };
-    // For a column whose value is short, and not known yet.
+    // The position of a value that is short, and not known yet.
     static constexpr int unknown = -1;
 
     using Values = Callback<NullableDatum(int)>;
 
-    // The caller has locked the table.
-    RowRoom(Oid table, const Vec<Origin> &origins);
+    // Each origin is named after the column that it fills. The caller has locked the table.
+    RowRoom(Oid table, const Vec<Field> &origins);
     // For an index that is built later.
     void expect_index(const Vec<const char *> &columns);
 
@@ -34,7 +28,7 @@ private:
         Form_pg_attribute column;
         Type type;
         // Empty if the column is left NULL.
-        std::optional<int> number;
+        std::optional<int> position;
     };
 
     struct Index {

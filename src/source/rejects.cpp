@@ -33,14 +33,13 @@ void Rejects::add(Datum row_as_jsonb, const char *reason)
 
 void Rejects::add(const Layout &layout, const scd::Event &event, const char *reason)
 {
-    Vec<pg::Column> columns;
+    Vec<pg::Field> columns;
     Vec<Datum> values;
     Vec<bool> nulls;
     const auto take = [&](const Vec<FlowColumn *> &part, scd::Row row) {
         for (int i = 0; i < part.size(); i++) {
             if (part[i]->live())
-                columns.push(
-                    {part[i]->source_name, layout.types[values.size()], static_cast<AttrNumber>(values.size())});
+                columns.push({part[i]->source_name, layout.types[values.size()], values.size()});
             values.push(row.values[i]);
             nulls.push(row.nulls[i]);
         }

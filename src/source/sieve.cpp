@@ -2,51 +2,50 @@
 
 namespace cdc::source {
 
-int Input::position_of(int32 number) const
+int Input::position_of(ColumnId id) const
 {
-    const int index = numbers.index_of(number);
-    return index < numbers.size() ? columns[index].number : -1;
+    const int index = ids.index_of(id);
+    return index < ids.size() ? fields[index].position : -1;
 }
 
 Input captured_input(const Layout &layout)
 {
-    Vec<int32> numbers;
-    Vec<pg::Column> columns;
+    Vec<ColumnId> ids;
+    Vec<pg::Field> fields;
     for (const Offered &offered : layout.offer.columns) {
-        if (offered.position < 0 || (offered.state != ColumnState::Live && !layout.flow.column(offered.number)->held()))
+        if (offered.position < 0 || (offered.state != ColumnState::Live && !layout.flow.column(offered.id)->held()))
             continue;
         const char *name =
-            offered.state == ColumnState::Retired ? layout.flow.column(offered.number)->target_name : offered.name;
-        numbers.push(offered.number);
-        columns.push({name, offered.type, static_cast<AttrNumber>(offered.position)});
+            offered.state == ColumnState::Retired ? layout.flow.column(offered.id)->target_name : offered.name;
+        ids.push(offered.id);
+        fields.push({name, offered.type, offered.position});
     }
-    return {numbers, columns};
+    return {ids, fields};
 }
 
 Input queried_input(const Layout &layout)
 {
-    Vec<int32> numbers;
-    Vec<pg::Column> columns;
+    Vec<ColumnId> ids;
+    Vec<pg::Field> fields;
     for (const FlowColumn *column : layout.flow.read_columns()) {
-        columns.push(
-            {column->source_name, layout.offer.find(column->number)->type, static_cast<AttrNumber>(numbers.size())});
-        numbers.push(column->number);
+        fields.push({column->source_name, layout.offer.find(column->id)->type, ids.size()});
+        ids.push(column->id);
     }
-    return {numbers, columns};
+    return {ids, fields};
 }
 
 Sieve::Sieve(Reading &reading, const Input &input)
     : reading_(reading), layout_(reading.layout), input_(input),
       order_(layout_.flow.in_role(&FlowColumn::order_position)),
       deletes_(layout_.flow.options.delete_condition, "apply_as_deletes", layout_.offer,
-               [&](int32 number) { return input.position_of(number); }),
+               [&](ColumnId id) { return input.position_of(id); }),
       truncates_(layout_.flow.options.truncate_condition, "apply_as_truncates", layout_.offer,
-                 [&](int32 number) { return input.position_of(number); }),
+                 [&](ColumnId id) { return input.position_of(id); }),
       values_(make_array<Datum>(layout_.types.size())), nulls_(make_array<bool>(layout_.types.size()))
 {
     for (const Span<FlowColumn *> columns : {Span<FlowColumn *>(layout_.held), Span<FlowColumn *>(layout_.sequence)}) {
         for (const FlowColumn *column : columns)
-            positions_.push(input.position_of(column->number));
+            positions_.push(input.position_of(column->id));
     }
     event_.values = row_of(values_, nulls_);
     event_.sequence = row_of(values_, nulls_, layout_.width());
@@ -87,7 +86,7 @@ const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
             return psprintf("key column \"%s\" is NULL", layout_.held[key]->source_name);
     }
     for (const FlowColumn *column : order_) {
-        if (row->tts_isnull[input_.position_of(column->number)])
+        if (row->tts_isnull[input_.position_of(column->id)])
             return psprintf("order_by column \"%s\" is NULL", column->source_name);
     }
     for (int i = 0; i < layout_.sequence.size(); i++) {
@@ -112,7 +111,7 @@ const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
 void Sieve::reject(TupleTableSlot *row)
 {
     if (json_ == nullptr)
-        in_context(context_, [&] { json_ = make<pg::JsonShape>(input_.columns); });
+        in_context(context_, [&] { json_ = make<pg::JsonShape>(input_.fields); });
     reading_.rejects.add(json_->convert(row->tts_values, row->tts_isnull), fault_);
 }
 

@@ -7,13 +7,13 @@
 
 namespace cdc::source {
 
-// Which columns the rows have, and where: `number` is a position here.
+// Which columns the rows have, and where.
 struct Input {
-    Span<int32> numbers;
-    Span<pg::Column> columns;
+    Span<ColumnId> ids;
+    Span<pg::Field> fields;
 
     // -1 if the rows do not have the column.
-    int position_of(int32 number) const;
+    int position_of(ColumnId id) const;
 };
 
 // Rows of the flow's change table.

@@ -13,31 +13,33 @@ constexpr int operation_column = 3;
 constexpr int is_update_column = 4;
 constexpr int first_value_column = 5;
 
-// The target's columns. For those of the source, `number` is the position in the change table.
-Vec<pg::Column> written_columns(const Flow &flow, const Offer &offer)
+// The target's columns. For those of the source, the position is that in the change table.
+Vec<pg::Field> written_columns(const Flow &flow, const Offer &offer)
 {
-    Vec<pg::Column> columns = target::stream_columns();
+    Vec<pg::Field> columns;
+    for (const pg::Column &column : target::stream_columns())
+        columns.push({column.name, column.type, -1});
     for (const FlowColumn &column : flow.columns) {
-        const Offered &offered = *offer.find(column.number);
+        const Offered &offered = *offer.find(column.id);
         if (column.held() && offered.position >= 0)
-            columns.push({column.target_name, offered.type, static_cast<AttrNumber>(offered.position)});
+            columns.push({column.target_name, offered.type, offered.position});
     }
     return columns;
 }
 
-Vec<pg::RowRoom::Origin> origins_of(const Vec<pg::Column> &columns)
+Vec<pg::Field> origins_of(const Vec<pg::Field> &columns)
 {
-    Vec<pg::RowRoom::Origin> origins;
-    for (const pg::Column &column : columns)
-        origins.push({column.name, origins.size(), column.type});
+    Vec<pg::Field> origins;
+    for (const pg::Field &column : columns)
+        origins.push({column.name, column.type, origins.size()});
     return origins;
 }
 
-Datum as_json(const Vec<pg::Column> &columns, TupleTableSlot *event)
+Datum as_json(const Vec<pg::Field> &columns, TupleTableSlot *event)
 {
-    Vec<pg::Column> placed;
-    for (const pg::Column &column : columns)
-        placed.push({column.name, column.type, static_cast<AttrNumber>(placed.size())});
+    Vec<pg::Field> placed;
+    for (const pg::Field &column : columns)
+        placed.push({column.name, column.type, placed.size()});
     return pg::JsonShape(placed).convert(event->tts_values, event->tts_isnull);
 }
 
@@ -58,7 +60,7 @@ void Stream::add(TupleTableSlot *row, const std::array<Datum, 3> &stamp, bool in
     pg::set_value(event, operation_column, operations_[inserts ? 1 : 0]);
     pg::set_value(event, is_update_column, BoolGetDatum(is_update));
     for (int i = first_value_column; i < columns_.size(); i++)
-        pg::set_value(event, i, row->tts_values[columns_[i].number], row->tts_isnull[columns_[i].number]);
+        pg::set_value(event, i, row->tts_values[columns_[i].position], row->tts_isnull[columns_[i].position]);
 
     const auto value = [&](int column) { return NullableDatum{event->tts_values[column], event->tts_isnull[column]}; };
     if (const char *misfit = room_.misfit(value))

@@ -24,7 +24,7 @@ private:
 
     Flow &flow_;
     Snapshot snapshot_;
-    Vec<pg::Column> columns_;
+    Vec<pg::Field> columns_;
     pg::Rows rows_;
     pg::RowRoom room_;
     Rejects rejects_;

@@ -23,7 +23,7 @@ Vec<pg::Type> order_types(const Layout &layout)
 {
     Vec<pg::Type> types;
     for (const FlowColumn *column : layout.flow.in_role(&FlowColumn::order_position))
-        types.push(layout.offer.find(column->number)->type);
+        types.push(layout.offer.find(column->id)->type);
     return types;
 }
 
@@ -47,10 +47,10 @@ std::optional<pg::RowRoom> staging_room(const Layout &layout)
     const Oid table = layout.flow.options.staging;
     if (!pg::exists(table))
         return std::nullopt;
-    Vec<pg::RowRoom::Origin> origins;
+    Vec<pg::Field> origins;
     for (const FlowColumn *column : layout.flow.read_columns())
-        origins.push({column->staging_name, origins.size(), layout.offer.find(column->number)->type});
-    origins.push({"_batch_id", pg::RowRoom::unknown, {}});
+        origins.push({column->staging_name, layout.offer.find(column->id)->type, origins.size()});
+    origins.push({"_batch_id", {}, pg::RowRoom::unknown});
     return pg::RowRoom(table, origins);
 }
 
@@ -67,14 +67,14 @@ void with_setting_off(const char *name, Action body)
 Watermark::Watermark(Reading &reading)
     : reading_(reading), flow_(reading.layout.flow), input_(queried_input(reading.layout)), sieve_(reading, input_),
       types_(order_types(reading.layout)), cells_(types_), order_{&cells_, 0, types_.size()}, checkpoint_(order_),
-      last_(order_), current_(order_), digests_(digest_types(reading.layout)), staged_(pg::types_of(input_.columns))
+      last_(order_), current_(order_), digests_(digest_types(reading.layout)), staged_(pg::types_of(input_.fields))
 {
     for (const FlowColumn *column : flow_.in_role(&FlowColumn::order_position)) {
         names_.push(column->source_name);
-        positions_.push(input_.position_of(column->number));
+        positions_.push(input_.position_of(column->id));
     }
-    for (const pg::Column &column : input_.columns)
-        all_positions_.push(column.number);
+    for (const pg::Field &field : input_.fields)
+        all_positions_.push(field.position);
 
     Vec<Datum> values;
     for (const char *text : reading.progress.watermark)
@@ -192,7 +192,7 @@ void Watermark::read()
         const char *misfit = staging ? staging->misfit(value) : nullptr;
         events.add(row, unseen_, misfit);
         if (staging && misfit == nullptr) {
-            pg::share_values(row, staged_.begin(), input_.columns.size());
+            pg::share_values(row, staged_.begin(), input_.fields.size());
             staged_.add();
         }
     });

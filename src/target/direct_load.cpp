@@ -33,7 +33,7 @@ DirectLoad::DirectLoad(Relation table, const Vec<const char *> &columns)
       values_(make_array<Datum>(columns.size())), nulls_(make_array<bool>(columns.size()))
 {
     for (const char *name : columns)
-        positions_.push(pg::required_column(RelationGetRelid(table), name).number - 1);
+        positions_.push(pg::required_column(RelationGetRelid(table), name).position());
 }
 
 void DirectLoad::add(TupleTableSlot *row)

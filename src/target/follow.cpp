@@ -88,13 +88,13 @@ bool may_merge_values(const FlowColumn &column, const Offered &offered)
 // One that the flow cannot do without, and that the source no longer offers.
 const FlowColumn *lost_essential_column(const Flow &flow, const Offer &offer)
 {
-    const Vec<int32> tested = catalog::condition_columns(flow.options);
+    const Vec<ColumnId> tested = catalog::condition_columns(flow.options);
     return flow.columns.find([&](const FlowColumn &column) {
-        const Offered &offered = *offer.find(column.number);
+        const Offered &offered = *offer.find(column.id);
         const bool compared = column.key_position || column.sequence_position;
         if (offered.state == ColumnState::Live)
             return compared && may_merge_values(column, offered);
-        return compared || column.order_position || tested.contains(column.number);
+        return compared || column.order_position || tested.contains(column.id);
     });
 }
 
@@ -102,7 +102,7 @@ const FlowColumn *lost_essential_column(const Flow &flow, const Offer &offer)
 bool alters_tables(const Flow &flow, const Offer &offer)
 {
     return offer.columns.find([&](const Offered &offered) {
-        const FlowColumn *column = flow.column(offered.number);
+        const FlowColumn *column = flow.column(offered.id);
         if (column == nullptr)
             return flow.options.all_columns || offered.predecessor.has_value();
         return column->held() && ((offered.state == ColumnState::Retired && column->state != offered.state) ||
@@ -182,8 +182,7 @@ void Follower::lose(FlowColumn &column, ColumnState state) const
         // Flows that read this table must see a retirement too, not a rename.
         catalog::note_dropped_column(copy.table, *copy.name);
         if (const std::optional<Capture> capture = capture::lock_capture(copy.table))
-            capture::mirror_retirement(*capture, *copy.name, name,
-                                       has_values_to_write(flow_, *offer_.find(column.number)));
+            capture::mirror_retirement(*capture, *copy.name, name, has_values_to_write(flow_, *offer_.find(column.id)));
         pg::rename_column(copy.table, std::exchange(*copy.name, name), name);
     }
 }
@@ -267,7 +266,7 @@ const char *Follower::usable_name(Oid table, const char *name, bool live) const
 // Adds the column, unless the table's owner has done so already.
 const char *Follower::provide(Oid table, const char *name, const FlowColumn &column, const char *initial) const
 {
-    const pg::Type type = offer_.find(column.number)->type;
+    const pg::Type type = offer_.find(column.id)->type;
     name = column.state == ColumnState::Retired ? pg::free_column_name(table, name)
                                                 : usable_name(table, name, column.live());
     if (const std::optional<pg::Column> existing = pg::find_column(table, name))
@@ -299,7 +298,7 @@ void Follower::add(const Offered &offered) const
 void Follower::run()
 {
     for (FlowColumn &column : flow_.columns) {
-        const Offered &offered = *offer_.find(column.number);
+        const Offered &offered = *offer_.find(column.id);
         column.source_name = offered.name;
         if (offered.state != column.state)
             step(column, offered.state == ColumnState::Dropped ? "dropped" : "retired",
@@ -310,12 +309,12 @@ void Follower::run()
     rename_all();
 
     for (FlowColumn &column : flow_.columns) {
-        const Offered &offered = *offer_.find(column.number);
+        const Offered &offered = *offer_.find(column.id);
         if (must_convert(column, offered))
             step(column, column.live() ? "widened" : nullptr, [&] { convert(column, wanted_type(column, offered)); });
     }
     for (const Offered &offered : offer_.columns) {
-        if (flow_.column(offered.number) == nullptr)
+        if (flow_.column(offered.id) == nullptr)
             add(offered);
     }
 
@@ -324,7 +323,7 @@ void Follower::run()
              [&] { column->staging_name = provide(flow_.options.staging, column->source_name, *column, nullptr); });
     }
     for (FlowColumn &column : flow_.columns) {
-        if (lacks_previous(flow_, column) && OidIsValid(offer_.find(column.number)->type.oid)) {
+        if (lacks_previous(flow_, column) && OidIsValid(offer_.find(column.id)->type.oid)) {
             const char *name = pg::prefixed_name("previous_", column.source_name);
             step(column, nullptr, [&] { column.previous_name = provide(flow_.target(), name, column, nullptr); });
         }
@@ -379,7 +378,7 @@ void follow_schema(Flow &flow, const Offer &offer)
 void finish_retirements(const Flow &flow, const Offer &offer)
 {
     for (FlowColumn &column : flow.columns) {
-        if (column.state != ColumnState::Retired || has_values_to_write(flow, *offer.find(column.number)))
+        if (column.state != ColumnState::Retired || has_values_to_write(flow, *offer.find(column.id)))
             continue;
         for (const Copy &copy : copies_of(flow, column))
             capture::finish_retirement(copy.table, *copy.name);

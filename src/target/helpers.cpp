@@ -84,12 +84,12 @@ Oid create_ledger(const Layout &layout)
 
 Oid create_staging(Flow &flow, const Offer &offer)
 {
-    Vec<pg::Column> columns{{"_batch_id", plain_type(INT8OID), InvalidAttrNumber, true}};
+    Vec<pg::Column> columns{{"_batch_id", plain_type(INT8OID), true}};
     for (FlowColumn *column : flow.read_columns()) {
         const auto taken = [&](const char *candidate) { return pg::named(columns, candidate) != nullptr; };
         column->staging_name =
             taken(column->source_name) ? pg::numbered_name(column->source_name, taken) : column->source_name;
-        columns.push({column->staging_name, offer.find(column->number)->type});
+        columns.push({column->staging_name, offer.find(column->id)->type});
     }
 
     const pg::TableName name = pg::name_beside(flow.target(), "staging", [&](Oid holder) {

@@ -5,7 +5,7 @@
 namespace cdc::target {
 namespace {
 
-using Origin = pg::RowRoom::Origin;
+using Origin = pg::Field;
 using scd::Operation;
 
 // Values are numbered as an event's columns. Then come the end of a version, its flag, and the previous values.
@@ -15,16 +15,16 @@ Vec<Origin> target_origins(const Layout &layout)
 {
     const FlowOptions &options = layout.flow.options;
     const int added = layout.types.size();
-    Vec<Origin> origins{{options.valid_from_column, layout.width(), layout.instant_type()},
-                        {options.valid_to_column, added + end_number, layout.instant_type()},
-                        {options.is_current_column, added + flag_number,
-                         pg::plain_type(options.flag_true != nullptr ? TEXTOID : BOOLOID)}};
+    Vec<Origin> origins{{options.valid_from_column, layout.instant_type(), layout.width()},
+                        {options.valid_to_column, layout.instant_type(), added + end_number},
+                        {options.is_current_column, pg::plain_type(options.flag_true != nullptr ? TEXTOID : BOOLOID),
+                         added + flag_number}};
     for (int i = 0; i < layout.width(); i++) {
-        origins.push({layout.held[i]->target_name, i, layout.types[i]});
-        origins.push({layout.held[i]->previous_name, added + first_previous + i, layout.types[i]});
+        origins.push({layout.held[i]->target_name, layout.types[i], i});
+        origins.push({layout.held[i]->previous_name, layout.types[i], added + first_previous + i});
     }
     for (const char *name : {options.surrogate_key, options.is_deleted_column, options.batch_id_column})
-        origins.push({name, pg::RowRoom::unknown, {}});
+        origins.push({name, {}, pg::RowRoom::unknown});
     return origins;
 }
 
@@ -33,8 +33,8 @@ Vec<Origin> ledger_origins(const Layout &layout)
     Vec<Origin> origins;
     for (const char *name : ledger_columns(layout)) {
         const int number = origins.size();
-        origins.push(number < layout.types.size() ? Origin{name, number, layout.types[number]}
-                                                  : Origin{name, pg::RowRoom::unknown, {}});
+        origins.push(number < layout.types.size() ? Origin{name, layout.types[number], number}
+                                                  : Origin{name, {}, pg::RowRoom::unknown});
     }
     return origins;
 }

@@ -26,14 +26,14 @@ Vec<pg::Column> target_columns(const Flow &flow, const Offer &offer)
     Vec<pg::Column> columns = flow.is_stream() ? stream_columns() : Vec<pg::Column>{};
     const auto add = [&](const char *name, pg::Type type, bool not_null) {
         if (name != nullptr)
-            columns.push({name, type, InvalidAttrNumber, not_null});
+            columns.push({name, type, not_null});
     };
 
     add(options.surrogate_key, plain_type(INT8OID), true);
     for (const FlowColumn &column : flow.columns)
-        add(column.target_name, offer.find(column.number)->type, column.key_position.has_value());
+        add(column.target_name, offer.find(column.id)->type, column.key_position.has_value());
     for (const FlowColumn &column : flow.columns)
-        add(column.previous_name, offer.find(column.number)->type, false);
+        add(column.previous_name, offer.find(column.id)->type, false);
 
     const pg::Type instant = offer.instant_type(flow);
     add(options.valid_from_column, instant, true);
@@ -105,11 +105,11 @@ const char *describe(pg::Type type)
 
 Vec<pg::Column> stream_columns()
 {
-    return {{"_commit_version", plain_type(INT8OID), InvalidAttrNumber, true},
-            {"_commit_timestamp", plain_type(TIMESTAMPTZOID), InvalidAttrNumber, true},
-            {"_ordinal", plain_type(INT8OID), InvalidAttrNumber, true},
-            {"_operation", plain_type(TEXTOID), InvalidAttrNumber, true},
-            {"_is_update", plain_type(BOOLOID), InvalidAttrNumber, true}};
+    return {{"_commit_version", plain_type(INT8OID), true},
+            {"_commit_timestamp", plain_type(TIMESTAMPTZOID), true},
+            {"_ordinal", plain_type(INT8OID), true},
+            {"_operation", plain_type(TEXTOID), true},
+            {"_is_update", plain_type(BOOLOID), true}};
 }
 
 bool is_added_column(const Flow &flow, const char *name)

@@ -1,6 +1,6 @@
 \echo Use "CREATE EXTENSION cdc_scd" to load this file. \quit
 
--- The catalog. Only the library reads and writes it, by column position: keep src/catalog/records.h in step.
+-- The catalog. Only the library reads and writes it, through the structs in src/catalog/records.h.
 -- It holds regclass values and names, never OIDs or column numbers, because a restore changes those. It has no
 -- foreign keys, because a parallel restore loads tables in any order.
 

@@ -17,7 +17,7 @@ Version applied_by_all(const Capture &capture)
     for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", capture.id)) {
         const std::optional<Progress> progress = catalog::find<Progress>("pkey", flow.id);
         if (pg::exists(flow.target))
-            applied = std::min(applied, progress ? progress->version.value_or(0) : 0);
+            applied = std::min(applied, progress ? progress->checkpoint.version.value_or(0) : 0);
     }
     return applied;
 }

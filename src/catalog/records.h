@@ -1,8 +1,8 @@
-// The rows of the catalog tables. `fields` lists the members in column order: see sql/install/1_catalog.sql.
+// The rows of the catalog tables. sql/install/1_catalog.sql explains the columns.
 // InvalidOid, a null pointer and an empty optional stand for NULL.
 #pragma once
 
-#include "pg/memory.h"
+#include "catalog/record.h"
 #include "scd/rules.h"
 
 namespace cdc {
@@ -59,258 +59,185 @@ inline int32 number_of(ColumnId id)
     return static_cast<int32>(id);
 }
 
-struct Record {
-    // Where the row was read or last written.
-    ItemPointerData place{};
-
-    // What is wrong with it that the table's constraints cannot see, or null.
-    const char *fault() const { return nullptr; }
-};
-
 struct Capture : Record {
-    static constexpr const char *table = "capture";
-    int32 id = 0;
-    Oid source = InvalidOid;
-    Oid change_table = InvalidOid;
-    bool all_columns = true;
-    bool capture_deletes = true;
-    Interval retention{};
-    bool implicit = false;
-    Version created_version = 0;
-    std::optional<Version> complete_from;
-    std::optional<TimestampTz> complete_since;
-    Version exact_from = 0;
-    std::optional<Version> gap_version;
-    const char *gap_reason = nullptr;
-    Version key_dropped_version = 0;
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(id, source, change_table, all_columns, capture_deletes, retention, implicit, created_version,
-              complete_from, complete_since, exact_from, gap_version, gap_reason, key_dropped_version);
-    }
+    CDC_TABLE("capture");
+    CDC_COLUMN(int32, id) = 0;
+    CDC_COLUMN(Oid, source) = InvalidOid;
+    CDC_COLUMN(Oid, change_table) = InvalidOid;
+    CDC_COLUMN(bool, all_columns) = true;
+    CDC_COLUMN(bool, capture_deletes) = true;
+    CDC_COLUMN(Interval, retention){};
+    CDC_COLUMN(bool, implicit) = false;
+    CDC_COLUMN(Version, created_version) = 0;
+    CDC_COLUMN(std::optional<Version>, complete_from);
+    CDC_COLUMN(std::optional<TimestampTz>, complete_since);
+    CDC_COLUMN(Version, exact_from) = 0;
+    CDC_COLUMN(std::optional<Version>, gap_version);
+    CDC_COLUMN(const char *, gap_reason) = nullptr;
+    CDC_COLUMN(Version, key_dropped_version) = 0;
 };
 
 struct CaptureColumn : Record {
-    static constexpr const char *table = "capture_column";
-    int32 capture_id = 0;
-    ColumnId id{};
-    ColumnState state = ColumnState::Live;
-    const char *source_name = nullptr;
-    const char *stored_name = nullptr;
-    std::optional<ColumnId> predecessor;
-    const char *initial_value = nullptr;
-    std::optional<Version> lost_after;
-    const char *filled_from = nullptr;
+    CDC_TABLE("capture_column");
+    CDC_COLUMN(int32, capture_id) = 0;
+    CDC_COLUMN_NAMED("number", ColumnId, id){};
+    CDC_COLUMN(ColumnState, state) = ColumnState::Live;
+    CDC_COLUMN(const char *, source_name) = nullptr;
+    CDC_COLUMN(const char *, stored_name) = nullptr;
+    CDC_COLUMN(std::optional<ColumnId>, predecessor);
+    CDC_COLUMN(const char *, initial_value) = nullptr;
+    CDC_COLUMN(std::optional<Version>, lost_after);
+    CDC_COLUMN(const char *, filled_from) = nullptr;
 
     bool in_source() const { return state == ColumnState::Live || state == ColumnState::Excluded; }
     const char *fault() const
     {
         return state == ColumnState::Live && stored_name == nullptr ? "a captured column has no stored name" : nullptr;
     }
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(capture_id, id, state, source_name, stored_name, predecessor, initial_value, lost_after, filled_from);
-    }
 };
 
 struct CaptureLeaf : Record {
-    static constexpr const char *table = "capture_leaf";
-    Oid leaf = InvalidOid;
-    int32 capture_id = 0;
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(leaf, capture_id);
-    }
+    CDC_TABLE("capture_leaf");
+    CDC_COLUMN(Oid, leaf) = InvalidOid;
+    CDC_COLUMN(int32, capture_id) = 0;
 };
 
 struct CapturePurge : Record {
-    static constexpr const char *table = "capture_purge";
-    int32 capture_id = 0;
-    Version purged_through = 0;
-    std::optional<TimestampTz> purged_until;
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(capture_id, purged_through, purged_until);
-    }
+    CDC_TABLE("capture_purge");
+    CDC_COLUMN(int32, capture_id) = 0;
+    CDC_COLUMN(Version, purged_through) = 0;
+    CDC_COLUMN(std::optional<TimestampTz>, purged_until);
 };
 
 struct Unapplied : Record {
-    static constexpr const char *table = "capture_unapplied";
-    int32 capture_id = 0;
-    Version after = 0;
-    Version through = 0;
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(capture_id, after, through);
-    }
+    CDC_TABLE("capture_unapplied");
+    CDC_COLUMN(int32, capture_id) = 0;
+    CDC_COLUMN_NAMED("after_version", Version, after) = 0;
+    CDC_COLUMN_NAMED("through_version", Version, through) = 0;
 };
 
 struct FlowOptions : Record {
-    static constexpr const char *table = "flow";
-    int32 id = 0;
-    Oid target = InvalidOid;
-    Oid source = InvalidOid;
-    std::optional<int32> capture_id;
-    SourceKind source_kind = SourceKind::Table;
-    std::optional<int32> scd_type;
-    Oid ledger = InvalidOid;
-    Oid seen = InvalidOid;
-    Oid staging = InvalidOid;
-    const char *as_of_function = nullptr;
-    bool all_columns = true;
-    bool track_new_columns = true;
-    const char *delete_condition = nullptr;
-    const char *truncate_condition = nullptr;
-    Deletes deletes = Deletes::Apply;
-    bool ignore_null_updates = false;
-    OnBadRow on_bad_row = OnBadRow::Reject;
-    const char *max_lateness = nullptr;
-    const char *lookback = nullptr;
-    std::optional<double> max_delete_fraction;
-    const char *surrogate_key = nullptr;
-    const char *valid_from_column = nullptr;
-    const char *valid_to_column = nullptr;
-    const char *is_current_column = nullptr;
-    const char *is_deleted_column = nullptr;
-    const char *batch_id_column = nullptr;
-    const char *flag_true = nullptr;
-    const char *flag_false = nullptr;
-    const char *open_end = nullptr;
-    const char *initial_valid_from = nullptr;
-    const char *time_zone = nullptr;
+    CDC_TABLE("flow");
+    CDC_COLUMN(int32, id) = 0;
+    CDC_COLUMN(Oid, target) = InvalidOid;
+    CDC_COLUMN(Oid, source) = InvalidOid;
+    CDC_COLUMN(std::optional<int32>, capture_id);
+    CDC_COLUMN(SourceKind, source_kind) = SourceKind::Table;
+    CDC_COLUMN(std::optional<int32>, scd_type);
+    CDC_COLUMN(Oid, ledger) = InvalidOid;
+    CDC_COLUMN(Oid, seen) = InvalidOid;
+    CDC_COLUMN(Oid, staging) = InvalidOid;
+    CDC_COLUMN(const char *, as_of_function) = nullptr;
+    CDC_COLUMN(bool, all_columns) = true;
+    CDC_COLUMN(bool, track_new_columns) = true;
+    CDC_COLUMN(const char *, delete_condition) = nullptr;
+    CDC_COLUMN(const char *, truncate_condition) = nullptr;
+    CDC_COLUMN(Deletes, deletes) = Deletes::Apply;
+    CDC_COLUMN(bool, ignore_null_updates) = false;
+    CDC_COLUMN(OnBadRow, on_bad_row) = OnBadRow::Reject;
+    CDC_COLUMN(const char *, max_lateness) = nullptr;
+    CDC_COLUMN(const char *, lookback) = nullptr;
+    CDC_COLUMN(std::optional<double>, max_delete_fraction);
+    CDC_COLUMN(const char *, surrogate_key) = nullptr;
+    CDC_COLUMN(const char *, valid_from_column) = nullptr;
+    CDC_COLUMN(const char *, valid_to_column) = nullptr;
+    CDC_COLUMN(const char *, is_current_column) = nullptr;
+    CDC_COLUMN(const char *, is_deleted_column) = nullptr;
+    CDC_COLUMN(const char *, batch_id_column) = nullptr;
+    CDC_COLUMN(const char *, flag_true) = nullptr;
+    CDC_COLUMN(const char *, flag_false) = nullptr;
+    CDC_COLUMN(const char *, open_end) = nullptr;
+    CDC_COLUMN(const char *, initial_valid_from) = nullptr;
+    CDC_COLUMN(const char *, time_zone) = nullptr;
 
     bool needs_unique_source() const { return source_kind == SourceKind::Table && scd_type; }
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(id, target, source, capture_id, source_kind, scd_type, ledger, seen, staging, as_of_function, all_columns,
-              track_new_columns, delete_condition, truncate_condition, deletes, ignore_null_updates, on_bad_row,
-              max_lateness, lookback, max_delete_fraction, surrogate_key, valid_from_column, valid_to_column,
-              is_current_column, is_deleted_column, batch_id_column, flag_true, flag_false, open_end,
-              initial_valid_from, time_zone);
-    }
 };
 
 struct FlowColumn : Record {
-    static constexpr const char *table = "flow_column";
-    int32 flow_id = 0;
-    ColumnId id{};
-    ColumnState state = ColumnState::Live;
-    const char *source_name = nullptr;
-    const char *followed_name = nullptr;
-    Oid type = InvalidOid;
-    int32 typmod = -1;
-    const char *collation_name = nullptr;
-    const char *target_name = nullptr;
-    const char *previous_name = nullptr;
-    const char *staging_name = nullptr;
-    std::optional<int32> key_position;
-    std::optional<int32> sequence_position;
-    std::optional<int32> order_position;
-    bool tracked = false;
+    CDC_TABLE("flow_column");
+    CDC_COLUMN(int32, flow_id) = 0;
+    CDC_COLUMN_NAMED("number", ColumnId, id){};
+    CDC_COLUMN(ColumnState, state) = ColumnState::Live;
+    CDC_COLUMN(const char *, source_name) = nullptr;
+    CDC_COLUMN(const char *, followed_name) = nullptr;
+    CDC_COLUMN(Oid, type) = InvalidOid;
+    CDC_COLUMN(int32, typmod) = -1;
+    CDC_COLUMN(const char *, collation_name) = nullptr;
+    CDC_COLUMN(const char *, target_name) = nullptr;
+    CDC_COLUMN(const char *, previous_name) = nullptr;
+    CDC_COLUMN(const char *, staging_name) = nullptr;
+    CDC_COLUMN(std::optional<int32>, key_position);
+    CDC_COLUMN(std::optional<int32>, sequence_position);
+    CDC_COLUMN(std::optional<int32>, order_position);
+    CDC_COLUMN(bool, tracked) = false;
 
     bool live() const { return state == ColumnState::Live; }
     bool held() const { return target_name != nullptr; }
+};
 
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(flow_id, id, state, source_name, followed_name, type, typmod, collation_name, target_name, previous_name,
-              staging_name, key_position, sequence_position, order_position, tracked);
-    }
+// How far a flow has read. Each kind of source uses the parts that it needs.
+struct Checkpoint {
+    CDC_COLUMN_GROUP();
+    CDC_COLUMN(std::optional<Version>, version);
+    CDC_COLUMN(Span<const char *>, watermark);
+    CDC_COLUMN(std::optional<TimestampTz>, clock);
+    CDC_COLUMN_NAMED("checkpoint", const char *, text) = nullptr;
+    CDC_COLUMN(std::optional<Version>, key_checked_version);
 };
 
 struct Progress : Record {
-    static constexpr const char *table = "flow_progress";
-    int32 flow_id = 0;
-    bool loaded = false;
-    std::optional<Version> version;
-    Span<const char *> watermark;
-    std::optional<TimestampTz> clock;
-    const char *checkpoint = nullptr;
-    const char *newest = nullptr;
-    const char *pruned_before = nullptr;
-    bool has_truncates = false;
-    int64 last_surrogate = 0;
-    Version repaired_version = 0;
-    std::optional<TimestampTz> last_success;
-    const char *last_error = nullptr;
-    std::optional<Version> key_checked_version;
-    const char *last_hint = nullptr;
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(flow_id, loaded, version, watermark, clock, checkpoint, newest, pruned_before, has_truncates,
-              last_surrogate, repaired_version, last_success, last_error, key_checked_version, last_hint);
-    }
+    CDC_TABLE("flow_progress");
+    CDC_COLUMN(int32, flow_id) = 0;
+    CDC_COLUMN(bool, loaded) = false;
+    CDC_COLUMNS_OF(Checkpoint, checkpoint);
+    CDC_COLUMN(const char *, newest) = nullptr;
+    CDC_COLUMN(const char *, pruned_before) = nullptr;
+    CDC_COLUMN(bool, has_truncates) = false;
+    CDC_COLUMN(int64, last_surrogate) = 0;
+    CDC_COLUMN(Version, repaired_version) = 0;
+    CDC_COLUMN(std::optional<TimestampTz>, last_success);
+    CDC_COLUMN(const char *, last_error) = nullptr;
+    CDC_COLUMN(const char *, last_hint) = nullptr;
 };
 
 struct Counts {
-    int64 events = 0;
-    int64 inserted = 0;
-    int64 updated = 0;
-    int64 deleted = 0;
-    int64 rejected = 0;
+    CDC_COLUMN_GROUP();
+    CDC_COLUMN(int64, events) = 0;
+    CDC_COLUMN(int64, inserted) = 0;
+    CDC_COLUMN(int64, updated) = 0;
+    CDC_COLUMN(int64, deleted) = 0;
+    CDC_COLUMN(int64, rejected) = 0;
 };
 
 struct BatchAudit : Record {
-    static constexpr const char *table = "batch";
-    int64 batch_id = 0;
-    int32 flow_id = 0;
-    BatchStatus status = BatchStatus::Succeeded;
-    TimestampTz started_at = 0;
-    TimestampTz finished_at = 0;
-    const char *checkpoint_from = nullptr;
-    const char *checkpoint_to = nullptr;
-    Counts counts;
-    const char *error = nullptr;
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(batch_id, flow_id, status, started_at, finished_at, checkpoint_from, checkpoint_to, counts.events,
-              counts.inserted, counts.updated, counts.deleted, counts.rejected, error);
-    }
+    CDC_TABLE("batch");
+    CDC_COLUMN(int64, batch_id) = 0;
+    CDC_COLUMN(int32, flow_id) = 0;
+    CDC_COLUMN(BatchStatus, status) = BatchStatus::Succeeded;
+    CDC_COLUMN(TimestampTz, started_at) = 0;
+    CDC_COLUMN(TimestampTz, finished_at) = 0;
+    CDC_COLUMN(const char *, checkpoint_from) = nullptr;
+    CDC_COLUMN(const char *, checkpoint_to) = nullptr;
+    CDC_COLUMNS_OF(Counts, counts);
+    CDC_COLUMN(const char *, error) = nullptr;
 };
 
 struct SchemaChange : Record {
-    static constexpr const char *table = "schema_change";
-    int32 seen_by = 0;
-    int32 step = 0;
-    TimestampTz changed_at = 0;
-    const char *description = nullptr;
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(seen_by, step, changed_at, description);
-    }
+    CDC_TABLE("schema_change");
+    CDC_COLUMN(int32, seen_by) = 0;
+    CDC_COLUMN(int32, step) = 0;
+    CDC_COLUMN(TimestampTz, changed_at) = 0;
+    CDC_COLUMN(const char *, description) = nullptr;
 };
 
 struct SourceName : Record {
-    static constexpr const char *table = "source_name";
-    int32 seen_by = 0;
-    int32 step = 0;
-    const char *schema = nullptr;
-    const char *name = nullptr;
-
-    template <typename Visit>
-    void fields(Visit visit)
-    {
-        visit(seen_by, step, schema, name);
-    }
+    CDC_TABLE("source_name");
+    CDC_COLUMN(int32, seen_by) = 0;
+    CDC_COLUMN(int32, step) = 0;
+    CDC_COLUMN_NAMED("schema_name", const char *, schema) = nullptr;
+    CDC_COLUMN_NAMED("relation_name", const char *, name) = nullptr;
 };
 
 } // namespace cdc
+
+static_assert(__LINE__ <= cdc::catalog::last_line, "columns below that line would be left out");

@@ -1,7 +1,6 @@
 #include "catalog/store.h"
 
 #include "catalog/counter.h"
-#include "pg/table_writer.h"
 
 namespace cdc::catalog {
 namespace {
@@ -73,39 +72,73 @@ Oid relation_oid(const char *name)
     return oid;
 }
 
+detail::Row::Row(Relation table)
+    : table_(RelationGetRelationName(table)), shape_(RelationGetDescr(table)),
+      values_(make_array<Datum>(shape_->natts)), nulls_(make_array<bool>(shape_->natts))
+{
+}
+
+std::optional<int> detail::Row::position_of(const char *column, Oid type)
+{
+    // Columns are mostly asked for in order.
+    for (int tried = 0; tried < shape_->natts; tried++) {
+        last_ = (last_ + 1) % shape_->natts;
+        Form_pg_attribute found = TupleDescAttr(shape_, last_);
+        if (!same_text(NameStr(found->attname), column))
+            continue;
+        const Oid has = found->atttypid;
+        if ((has == TIMESTAMPTZOID ? INT8OID : has == REGTYPEOID ? REGCLASSOID : has) != type)
+            fail(ERRCODE_DATATYPE_MISMATCH,
+                 psprintf("column \"%s\" of cdc_scd.%s has type %s, which the cdc_scd library does not expect", column,
+                          table_, format_type_be(has)),
+                 "Give the column its old type, or install the library that matches the extension's version.");
+        return last_;
+    }
+    return std::nullopt;
+}
+
+detail::Cell detail::Row::get(const char *column, Oid type)
+{
+    const std::optional<int> position = position_of(column, type);
+    return position ? Cell{values_[*position], nulls_[*position]} : Cell{};
+}
+
+void detail::Row::set(const char *column, Oid type, Cell cell)
+{
+    if (const std::optional<int> position = position_of(column, type)) {
+        values_[*position] = cell.value;
+        nulls_[*position] = cell.null;
+        set_count_++;
+    }
+}
+
+ItemPointerData detail::Row::store(pg::TableWriter &writer, ItemPointerData place) const
+{
+    if (set_count_ < shape_->natts)
+        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, psprintf("cdc_scd.%s is newer than the cdc_scd library", table_),
+             "Install the library that matches the extension's version, and reconnect.");
+    return writer.write(place, values_, nulls_);
+}
+
 void detail::scan(const char *table, const char *index, std::optional<Datum> key, Snapshot snapshot,
-                  Callback<void(ItemPointerData, const Vec<Cell> &)> visit)
+                  Callback<void(ItemPointerData, Row &)> visit)
 {
     with_table(table, AccessShareLock, [&](Relation relation) {
-        TupleDesc descriptor = RelationGetDescr(relation);
-        Datum *values = make_array<Datum>(descriptor->natts);
-        bool *nulls = make_array<bool>(descriptor->natts);
-        Vec<Cell> cells;
+        Row row(relation);
         for_each_tuple(relation, index, key, snapshot, [&](HeapTuple tuple) {
-            heap_deform_tuple(tuple, descriptor, values, nulls);
-            cells.clear();
-            for (int i = 0; i < descriptor->natts; i++)
-                cells.push({values[i], nulls[i]});
-            visit(tuple->t_self, cells);
+            row.load(tuple);
+            visit(tuple->t_self, row);
             return true;
         });
     });
 }
 
-void detail::write(const char *table, ItemPointerData &place, const Vec<Cell> &cells)
+void detail::write(const char *table, ItemPointerData &place, Callback<void(Row &)> fill)
 {
     with_writer(table, [&](Relation relation, pg::TableWriter &writer) {
-        if (RelationGetDescr(relation)->natts > cells.size())
-            fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 psprintf("cdc_scd.%s is newer than the cdc_scd library", table),
-                 "Install the library that matches the extension's version, and reconnect.");
-        Vec<Datum> values;
-        Vec<bool> nulls;
-        for (const Cell &cell : cells) {
-            values.push(cell.value);
-            nulls.push(cell.null);
-        }
-        place = writer.write(place, values.begin(), nulls.begin());
+        Row row(relation);
+        fill(row);
+        place = row.store(writer, place);
     });
 }
 

@@ -4,6 +4,7 @@
 
 #include "catalog/records.h"
 #include "pg/error.h"
+#include "pg/table_writer.h"
 
 namespace cdc::catalog {
 
@@ -23,12 +24,48 @@ struct Cell {
     bool null = true;
 };
 
+// A row of a catalog table, whose columns are asked for by name.
+class Row {
+public:
+    explicit Row(Relation table);
+
+    // A column that the table lacks is NULL, and is not stored: triggers may meet an older catalog until the extension
+    // is updated. These fail if it has another type.
+    Cell get(const char *column, Oid type);
+    void set(const char *column, Oid type, Cell cell);
+
+    void load(HeapTuple tuple) { heap_deform_tuple(tuple, shape_, values_, nulls_); }
+    // Fails unless every column was set.
+    ItemPointerData store(pg::TableWriter &writer, ItemPointerData place) const;
+
+private:
+    std::optional<int> position_of(const char *column, Oid type);
+
+    const char *table_;
+    TupleDesc shape_;
+    Datum *values_;
+    bool *nulls_;
+    int last_ = -1;
+    int set_count_ = 0;
+};
+
 void scan(const char *table, const char *index, std::optional<Datum> key, Snapshot snapshot,
-          Callback<void(ItemPointerData, const Vec<Cell> &)> visit);
-void write(const char *table, ItemPointerData &place, const Vec<Cell> &cells);
+          Callback<void(ItemPointerData, Row &)> visit);
+void write(const char *table, ItemPointerData &place, Callback<void(Row &)> fill);
 void remove(const char *table, ItemPointerData place);
 
 // clang-format off
+// A timestamptz is an int64 too, and a regtype an Oid.
+inline Oid sql_type(const bool *) { return BOOLOID; }
+inline Oid sql_type(const int32 *) { return INT4OID; }
+inline Oid sql_type(const ColumnId *) { return INT4OID; }
+inline Oid sql_type(const int64 *) { return INT8OID; }
+inline Oid sql_type(const double *) { return FLOAT8OID; }
+inline Oid sql_type(const Oid *) { return REGCLASSOID; }
+inline Oid sql_type(const Interval *) { return INTERVALOID; }
+inline Oid sql_type(const char *const *) { return TEXTOID; }
+inline Oid sql_type(const Span<const char *> *) { return TEXTARRAYOID; }
+
 inline Cell encode(bool value) { return {BoolGetDatum(value), false}; }
 inline Cell encode(int32 value) { return {Int32GetDatum(value), false}; }
 inline Cell encode(ColumnId value) { return encode(number_of(value)); }
@@ -51,6 +88,12 @@ void decode(Datum datum, Span<const char *> &value);
 // clang-format on
 
 template <typename Enum, typename = std::enable_if_t<std::is_enum_v<Enum>>>
+Oid sql_type(const Enum *)
+{
+    return TEXTOID;
+}
+
+template <typename Enum, typename = std::enable_if_t<std::is_enum_v<Enum>>>
 Cell encode(Enum value)
 {
     return encode(keyword(value));
@@ -63,6 +106,12 @@ void decode(Datum datum, Enum &value)
     if (!found)
         fail_as_damaged("a capture or flow", psprintf("\"%s\" is no keyword", TextDatumGetCString(datum)));
     value = *found;
+}
+
+template <typename T>
+Oid sql_type(const std::optional<T> *)
+{
+    return sql_type(static_cast<const T *>(nullptr));
 }
 
 template <typename T>
@@ -81,17 +130,12 @@ template <typename T>
 Vec<T> read(const char *index, std::optional<Datum> key, Snapshot snapshot)
 {
     Vec<T> records;
-    scan(T::table, index, key, snapshot, [&](ItemPointerData place, const Vec<Cell> &cells) {
+    scan(T::table, index, key, snapshot, [&](ItemPointerData place, Row &row) {
         T &record = records.push(T{});
         record.place = place;
-        record.fields([&](auto &...members) {
-            // Triggers may meet an older catalog, with fewer columns, until the extension is updated.
-            const Cell *cell = cells.begin();
-            const auto take = [&](auto &member) {
-                if (cell != cells.end() && !cell++->null)
-                    decode(cell[-1].value, member);
-            };
-            (take(members), ...);
+        for_each_column(record, [&](const char *column, auto &member) {
+            if (const Cell cell = row.get(column, sql_type(&member)); !cell.null)
+                decode(cell.value, member);
         });
         if (const char *fault = record.fault())
             fail_as_damaged("a capture or flow", fault);
@@ -136,7 +180,11 @@ Vec<T> select_all()
 template <typename T>
 void save(T &record)
 {
-    record.fields([&](auto &...members) { detail::write(T::table, record.place, {detail::encode(members)...}); });
+    detail::write(T::table, record.place, [&](detail::Row &row) {
+        for_each_column(record, [&](const char *column, const auto &member) {
+            row.set(column, detail::sql_type(&member), detail::encode(member));
+        });
+    });
 }
 
 template <typename T>

@@ -56,7 +56,7 @@ bool has_pending_changes(const Flow &flow)
                      "source is not finished",
                      flow.name()),
             "They will be applied after the commit. After a deferred check, SET CONSTRAINTS ALL IMMEDIATE frees them.");
-    return !flow.progress.loaded || has_change_after(flow, flow.progress.version.value_or(0));
+    return !flow.progress.loaded || has_change_after(flow, flow.progress.checkpoint.version.value_or(0));
 }
 
 bool has_repeated_keys(Flow &flow, const Offer &offer, const Reach &reach)
@@ -87,7 +87,7 @@ Reach reach_of(Flow &flow, const Offer &offer)
         reach.keys_repeat = flow.progress.loaded && has_repeated_keys(flow, offer, reach);
     }
 
-    const Version reached = std::max(reach.horizon.version, flow.progress.version.value_or(0));
+    const Version reached = std::max(reach.horizon.version, flow.progress.checkpoint.version.value_or(0));
     if (reach.horizon.held_back && has_change_after(flow, reached))
         warn(psprintf("flow %s is held back at version " INT64_FORMAT " by an open or prepared transaction",
                       flow.name(), reached),
@@ -189,7 +189,7 @@ void fold_in_passes(Flow &flow, const Offer &offer, Reach reach, BatchRequest re
     const std::optional<int64> batch_size = request.batch_size;
     do {
         if (flow.progress.loaded)
-            reach.horizon.version = offer.before_next_loss(flow.progress.version.value_or(0), horizon);
+            reach.horizon.version = offer.before_next_loss(flow.progress.checkpoint.version.value_or(0), horizon);
         if (batch_size)
             request.batch_size = *batch_size - batch.result.counts.events;
         with_flow_snapshot(
@@ -299,7 +299,7 @@ Batch::Batch(Flow &flow) : flow_(flow)
 {
     audit_.flow_id = flow.options.id;
     audit_.started_at = GetCurrentTimestamp();
-    audit_.checkpoint_from = flow.progress.loaded ? flow.progress.checkpoint : nullptr;
+    audit_.checkpoint_from = flow.progress.loaded ? flow.progress.checkpoint.text : nullptr;
 }
 
 int64 Batch::reserve_id()
@@ -344,7 +344,7 @@ void Batch::write(source::Reading &reading)
 BatchResult Batch::finish()
 {
     Progress &progress = flow_.progress;
-    const bool moved = !same_text(progress.checkpoint, audit_.checkpoint_from);
+    const bool moved = !same_text(progress.checkpoint.text, audit_.checkpoint_from);
     if (!result.batch_id && !moved && progress.loaded && progress.last_error == nullptr)
         return result;
 
@@ -355,7 +355,7 @@ BatchResult Batch::finish()
     catalog::save(progress);
 
     if (result.batch_id) {
-        audit_.checkpoint_to = progress.checkpoint;
+        audit_.checkpoint_to = progress.checkpoint.text;
         audit_.counts = result.counts;
         catalog::save(audit_);
     }

@@ -87,7 +87,7 @@ public:
                 flow.capture.emplace(join_capture(source, needs_deletes, options.source_kind == SourceKind::Table));
             flow.options.capture_id = capture.id;
             flow.progress.repaired_version = capture.gap_version.value_or(0);
-            flow.progress.key_checked_version = capture.key_dropped_version;
+            flow.progress.checkpoint.key_checked_version = capture.key_dropped_version;
             if (capture::has_unwritten_changes(capture.id))
                 capture::stamp_early();
             source::set_version(flow.progress, capture::wait_for_horizon(capture.id, capture::Own::Final).version);
@@ -212,7 +212,7 @@ Version first_version_from(const Capture &capture, TimestampTz time, Version kno
 void rewind_checkpoint(Flow &flow, const StreamArguments &arguments)
 {
     const Capture &capture = flow.captured();
-    const Version newest = flow.progress.version.value_or(0);
+    const Version newest = flow.progress.checkpoint.version.value_or(0);
     pg::with_latest_snapshot([&](Snapshot snapshot) {
         const Version known = capture::oldest_known(capture, capture::Need::Changes);
         const Version usable = arguments.initial_rows ? capture::oldest_known(capture, capture::Need::Rows) : known;
@@ -220,7 +220,7 @@ void rewind_checkpoint(Flow &flow, const StreamArguments &arguments)
                                   ? first_version_from(capture, *arguments.from_timestamp, known, newest, snapshot)
                                   : arguments.from_version.value_or(usable + 1);
         capture::require_version_within(capture, "from_version", first, usable + 1, newest + 1);
-        flow.progress.version.reset();
+        flow.progress.checkpoint.version.reset();
         source::set_version(flow.progress, first - 1);
     });
 }

@@ -152,7 +152,8 @@ void drop_flow(Oid target, bool drop_target)
     pg::lock_existing(target, RowExclusiveLock);
     // Not load_flow: dropping is the way out for a flow whose records are damaged.
     const FlowOptions flow = require_flow(target, "drop its flow");
-    const Version checkpoint = catalog::find<Progress>("pkey", flow.id).value_or(Progress{}).version.value_or(0);
+    const Version checkpoint =
+        catalog::find<Progress>("pkey", flow.id).value_or(Progress{}).checkpoint.version.value_or(0);
 
     remove_records(flow);
     pg::drop_table(flow.ledger);

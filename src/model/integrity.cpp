@@ -35,7 +35,7 @@ bool roles_agree(const Flow &flow)
     const int keys = count_in_role(flow, &FlowColumn::key_position);
     const int sequence = count_in_role(flow, &FlowColumn::sequence_position);
     const int order = count_in_role(flow, &FlowColumn::order_position);
-    const int checkpoint = flow.progress.watermark.size();
+    const int checkpoint = flow.progress.checkpoint.watermark.size();
     return (flow.is_stream() ? keys == 0 : keys > 0) && sequence >= (flow.in_order() ? 0 : 1) &&
            (flow.options.source_kind == SourceKind::Watermark ? order > 0 : order == 0) &&
            (checkpoint == 0 || checkpoint == order);

@@ -31,7 +31,7 @@ void record_failure(Oid target, TimestampTz started_at, const ErrorData &error)
     audit.status = BatchStatus::Failed;
     audit.started_at = started_at;
     audit.finished_at = GetCurrentTimestamp();
-    audit.checkpoint_from = audit.checkpoint_to = flow.progress.checkpoint;
+    audit.checkpoint_from = audit.checkpoint_to = flow.progress.checkpoint.text;
     audit.error = error.message;
     catalog::save(audit);
     purge_audit(flow.options, audit.finished_at - failures_kept_for, true);
@@ -61,7 +61,7 @@ std::optional<capture::Pending> oldest_pending(const FlowOptions &flow)
     const std::optional<Progress> progress = catalog::find<Progress>("pkey", flow.id, GetActiveSnapshot());
     if (!capture || !progress)
         return std::nullopt;
-    return capture::peek_change_after(capture->change_table, progress->version.value_or(0));
+    return capture::peek_change_after(capture->change_table, progress->checkpoint.version.value_or(0));
 }
 
 } // namespace cdc::operate

@@ -143,12 +143,12 @@ std::optional<flow::Trouble> Checkup::future(const Flow &flow) const
         });
     };
     const Vec<FlowColumn *> order = flow.in_role(&FlowColumn::order_position);
-    for (int i = 0; i < std::min(order.size(), flow.progress.watermark.size()); i++)
-        check(flow.progress.watermark[i], order[i]->type);
+    for (int i = 0; i < std::min(order.size(), flow.progress.checkpoint.watermark.size()); i++)
+        check(flow.progress.checkpoint.watermark[i], order[i]->type);
     if (const Vec<FlowColumn *> sequence = flow.in_role(&FlowColumn::sequence_position); !sequence.empty())
         check(flow.progress.newest, sequence[0]->type);
-    if (ahead == nullptr && flow.progress.clock > tomorrow)
-        ahead = pg::to_text(TimestampTzGetDatum(*flow.progress.clock), TIMESTAMPTZOID);
+    if (ahead == nullptr && flow.progress.checkpoint.clock > tomorrow)
+        ahead = pg::to_text(TimestampTzGetDatum(*flow.progress.checkpoint.clock), TIMESTAMPTZOID);
     if (ahead == nullptr)
         return std::nullopt;
     return flow::Trouble{

@@ -213,8 +213,8 @@ flow::BatchResult repair(Oid target)
     const Progress earlier = flow.progress;
     const flow::BatchResult compared = flow::apply_batch(flow, {});
     if (!compared.batch_id) {
-        flow.progress.clock = earlier.clock;
-        flow.progress.checkpoint = earlier.checkpoint;
+        flow.progress.checkpoint.clock = earlier.checkpoint.clock;
+        flow.progress.checkpoint.text = earlier.checkpoint.text;
         catalog::save(flow.progress);
     }
     return sum(batch.result, compared);

@@ -12,14 +12,14 @@ bool is_event(const Flow &flow, Change change)
 
 void set_version(Progress &progress, Version version)
 {
-    progress.version = std::max(version, progress.version.value_or(0));
-    progress.checkpoint = psprintf(INT64_FORMAT, *progress.version);
+    progress.checkpoint.version = std::max(version, progress.checkpoint.version.value_or(0));
+    progress.checkpoint.text = psprintf(INT64_FORMAT, *progress.checkpoint.version);
 }
 
 bool scan_batch(const Flow &flow, Progress &progress, Version horizon, std::optional<int64> batch_size,
                 Snapshot snapshot, Callback<void(Change)> visit)
 {
-    Version last = progress.version.value_or(0);
+    Version last = progress.checkpoint.version.value_or(0);
     int64 events = 0;
     bool more = false;
     capture::scan_changes(flow.change_table(), {last, horizon}, snapshot, [&](Change change) {
@@ -38,10 +38,11 @@ bool scan_batch(const Flow &flow, Progress &progress, Version horizon, std::opti
 int64 count_pending_changes(const Flow &flow, Snapshot snapshot)
 {
     int64 events = 0;
-    capture::scan_changes(flow.change_table(), {flow.progress.version.value_or(0)}, snapshot, [&](Change change) {
-        events += is_event(flow, change) ? 1 : 0;
-        return true;
-    });
+    capture::scan_changes(flow.change_table(), {flow.progress.checkpoint.version.value_or(0)}, snapshot,
+                          [&](Change change) {
+                              events += is_event(flow, change) ? 1 : 0;
+                              return true;
+                          });
     return events;
 }
 

@@ -105,7 +105,7 @@ void find_drift(Reading &reading, const Vec<Oid> &leaves, Differences::Report re
                                [&](TupleTableSlot *row) { survey.add_row(row); });
         capture::scan_unwritten_changes(flow.capture->id,
                                         [&](capture::Change change) { survey.add_pending(change.row); });
-        capture::scan_changes(flow.change_table(), {reading.progress.version.value_or(0)}, reading.snapshot,
+        capture::scan_changes(flow.change_table(), {reading.progress.checkpoint.version.value_or(0)}, reading.snapshot,
                               [&](capture::Change change) {
                                   survey.add_pending(change.row);
                                   return true;
@@ -145,7 +145,7 @@ void mend_drift(Reading &reading, const Vec<Oid> &leaves)
     sorter.fold_all(sorter);
     // Without mends, changes that are on their way keep their own commit times.
     if (reading.events > 0)
-        reading.progress.clock = advanced.clock;
+        reading.progress.checkpoint.clock = advanced.checkpoint.clock;
 }
 
 } // namespace cdc::source

@@ -12,7 +12,7 @@ constexpr int64 after_first_load = PG_INT64_MAX / 2;
 
 void add_rows_at_checkpoint(Reading &reading, const Vec<Oid> &leaves, UnorderedEvents &events)
 {
-    capture::scan_source_at(reading.layout.flow.captured(), leaves, reading.progress.version.value_or(0),
+    capture::scan_source_at(reading.layout.flow.captured(), leaves, reading.progress.checkpoint.version.value_or(0),
                             reading.snapshot, [&](TupleTableSlot *row, int64 number) { events.add(row, number); });
 }
 
@@ -43,7 +43,7 @@ void reread_feed(Reading &reading, const Vec<Oid> &leaves)
 
     // Rows lie in the feed in any order. While the change table has them, it tells which of two that tie came later.
     int64 arrival = after_first_load;
-    capture::scan_changes(reading.layout.flow.change_table(), {0, reading.progress.version.value_or(0)},
+    capture::scan_changes(reading.layout.flow.change_table(), {0, reading.progress.checkpoint.version.value_or(0)},
                           reading.snapshot, [&](capture::Change change) {
                               if (change.adds())
                                   events.add(change.row, arrival++);

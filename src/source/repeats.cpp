@@ -39,8 +39,8 @@ bool may_have_lost_key(const Flow &flow)
     if (!flow.options.needs_unique_source())
         return false;
     const Version dropped = last_key_drop(flow);
-    if (flow.progress.key_checked_version || dropped > 0)
-        return dropped > flow.progress.key_checked_version.value_or(0);
+    if (flow.progress.checkpoint.key_checked_version || dropped > 0)
+        return dropped > flow.progress.checkpoint.key_checked_version.value_or(0);
     // An earlier release kept no record. An index that is older than the change table has been there throughout.
     const Oid index = pg::unique_index_within(flow.source(), key_names(flow));
     return !OidIsValid(index) || index > flow.change_table();
@@ -48,7 +48,7 @@ bool may_have_lost_key(const Flow &flow)
 
 void note_key_checked(Flow &flow)
 {
-    flow.progress.key_checked_version = last_key_drop(flow);
+    flow.progress.checkpoint.key_checked_version = last_key_drop(flow);
 }
 
 void for_each_original(Reading &reading, const Vec<Oid> &leaves, Callback<void(scd::Row)> visit)
@@ -56,8 +56,8 @@ void for_each_original(Reading &reading, const Vec<Oid> &leaves, Callback<void(s
     const Layout &layout = reading.layout;
     if (pg::exists(layout.flow.source())) {
         Sieve sieve(reading, captured_input(layout));
-        capture::scan_source_at(layout.flow.captured(), leaves, reading.progress.version.value_or(0), reading.snapshot,
-                                [&](TupleTableSlot *row, int64) {
+        capture::scan_source_at(layout.flow.captured(), leaves, reading.progress.checkpoint.version.value_or(0),
+                                reading.snapshot, [&](TupleTableSlot *row, int64) {
                                     sieve.extract(row, 0);
                                     if (sieve.has_key())
                                         visit(sieve.event().values);
@@ -83,8 +83,9 @@ bool has_repeated_keys(Reading &reading, Version horizon, const Vec<Oid> &leaves
 
     // Within a version, removals come first, so the count is greatest at its end.
     Sieve sieve(reading, captured_input(reading.layout));
-    capture::scan_changes(reading.layout.flow.change_table(), {reading.progress.version.value_or(0), horizon},
-                          reading.snapshot, [&](capture::Change change) {
+    capture::scan_changes(reading.layout.flow.change_table(),
+                          {reading.progress.checkpoint.version.value_or(0), horizon}, reading.snapshot,
+                          [&](capture::Change change) {
                               sieve.extract(change.row, 0);
                               if (sieve.has_key())
                                   sorter.add({change.adds() ? added : removed, sieve.event().values, {}, std::nullopt},

@@ -44,10 +44,10 @@ void require_later(const Flow &flow, TimestampTz taken_at)
     if (TIMESTAMP_NOT_FINITE(taken_at))
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "snapshot_at must be finite",
              "Give the time at which the snapshot was taken.");
-    if (flow.progress.clock && taken_at <= *flow.progress.clock)
+    if (flow.progress.checkpoint.clock && taken_at <= *flow.progress.checkpoint.clock)
         fail(ERRCODE_INVALID_PARAMETER_VALUE,
              psprintf("the snapshot at %s is not later than the last one of flow %s, at %s", time_text(taken_at),
-                      flow.name(), time_text(*flow.progress.clock)),
+                      flow.name(), time_text(*flow.progress.checkpoint.clock)),
              "Apply snapshots in the order in which they were taken, each with its own snapshot_at.");
 }
 
@@ -124,8 +124,8 @@ void read_snapshot(Reading &reading, TimestampTz taken_at, bool target_is_new)
         changed_keys += reading.dimension.writer().change_count() != before ? 1 : 0;
     });
     reading.events = std::max(reading.events, changed_keys);
-    reading.progress.clock = taken_at;
-    reading.progress.checkpoint = time_text(taken_at);
+    reading.progress.checkpoint.clock = taken_at;
+    reading.progress.checkpoint.text = time_text(taken_at);
 }
 
 } // namespace cdc::source

@@ -71,7 +71,7 @@ void Stream::add(TupleTableSlot *row, const std::array<Datum, 3> &stamp, bool in
 
 void Stream::read_initial_rows(const Vec<Oid> &leaves, TimestampTz now)
 {
-    const Version version = flow_.progress.version.value_or(0);
+    const Version version = flow_.progress.checkpoint.version.value_or(0);
     const std::optional<capture::Pending> next = capture::first_change_after(flow_.change_table(), version, snapshot_);
     const TimestampTz time = next ? std::min(now, next->time - 1) : now;
     capture::scan_source_at(flow_.captured(), leaves, version, snapshot_, [&](TupleTableSlot *row, int64) {

@@ -222,8 +222,8 @@ void TransactionEvents::fold()
 
 TimestampTz advance_clock(Progress &progress, TimestampTz time)
 {
-    progress.clock = progress.clock ? std::max(time, *progress.clock + 1) : time;
-    return *progress.clock;
+    progress.checkpoint.clock = progress.checkpoint.clock ? std::max(time, *progress.checkpoint.clock + 1) : time;
+    return *progress.checkpoint.clock;
 }
 
 Datum first_load_time(const Layout &layout, TimestampTz time)
@@ -254,8 +254,8 @@ void load_table(Reading &reading, const capture::Horizon &horizon, const Vec<Oid
 
     // Each key has one row, so there is nothing to sort.
     Sieve sieve(reading, captured_input(layout));
-    capture::scan_source_at(layout.flow.captured(), leaves, reading.progress.version.value_or(0), reading.snapshot,
-                            [&](TupleTableSlot *row, int64) {
+    capture::scan_source_at(layout.flow.captured(), leaves, reading.progress.checkpoint.version.value_or(0),
+                            reading.snapshot, [&](TupleTableSlot *row, int64) {
                                 reading.events++;
                                 if (sieve.judge(row, time) == Verdict::Bad) {
                                     sieve.reject(row);

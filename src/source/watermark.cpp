@@ -77,7 +77,7 @@ Watermark::Watermark(Reading &reading)
         all_positions_.push(field.position);
 
     Vec<Datum> values;
-    for (const char *text : reading.progress.watermark)
+    for (const char *text : reading.progress.checkpoint.watermark)
         values.push(pg::from_text(text, types_[values.size()]));
     has_checkpoint_ = !values.empty();
     if (has_checkpoint_)
@@ -208,8 +208,8 @@ void Watermark::read()
     Vec<const char *> texts;
     for (int i = 0; i < order_.count; i++)
         shown << comma() << texts.push(pg::to_text(checkpoint_.row().values[i], types_[i].oid));
-    reading_.progress.watermark = texts;
-    reading_.progress.checkpoint = shown.text();
+    reading_.progress.checkpoint.watermark = texts;
+    reading_.progress.checkpoint.text = shown.text();
 }
 
 void Watermark::write_seen()

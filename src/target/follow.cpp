@@ -115,8 +115,8 @@ void widen_kept_values(Flow &flow, const FlowColumn &column)
 {
     Progress &progress = flow.progress;
     const auto widen = [&](const char *&text) { text = pg::widened_text(text, column.type); };
-    if (column.order_position && !progress.watermark.empty())
-        widen(progress.watermark[*column.order_position]);
+    if (column.order_position && !progress.checkpoint.watermark.empty())
+        widen(progress.checkpoint.watermark[*column.order_position]);
     if (column.sequence_position == 0) {
         widen(progress.newest);
         widen(progress.pruned_before);
@@ -137,7 +137,7 @@ void add_to_ledger(const Flow &flow, const char *name, pg::Type type, const char
 // Whether changes from before the column was lost may still be pending.
 bool has_values_to_write(const Flow &flow, const Offered &offered)
 {
-    return flow.progress.version.value_or(0) < offered.lost_after;
+    return flow.progress.checkpoint.version.value_or(0) < offered.lost_after;
 }
 
 class Follower {

@@ -26,4 +26,18 @@ private:
 int64 new_batch_id();
 int32 new_object_id();
 
+// A batch's id, drawn when it is first needed, so that a batch with nothing to do writes nothing.
+class BatchId {
+public:
+    int64 get()
+    {
+        if (!drawn_)
+            drawn_ = new_batch_id();
+        return *drawn_;
+    }
+
+private:
+    std::optional<int64> drawn_;
+};
+
 } // namespace cdc::catalog

@@ -150,6 +150,7 @@ struct FlowOptions : Record {
     CDC_COLUMN(const char *, initial_valid_from) = nullptr;
     CDC_COLUMN(const char *, time_zone) = nullptr;
 
+    bool is_stream() const { return !scd_type; }
     bool needs_unique_source() const { return source_kind == SourceKind::Table && scd_type; }
 };
 

@@ -7,7 +7,7 @@
 #include "pg/session.h"
 #include "source/unordered.h"
 #include "target/follow.h"
-#include "target/helpers.h"
+#include "target/ledger.h"
 
 namespace cdc::flow {
 namespace {

@@ -151,9 +151,9 @@ void fold_into_dimension(Flow &flow, const Offer &offer, const Reach &reach, con
     const Layout layout(flow, offer, flow.capture && flow.progress.loaded ? reach.horizon.version : PG_INT64_MAX);
     if (!request.target_is_new)
         target::ensure_index(layout);
-    source::Reading reading(flow, layout, snapshot, request.target_is_new, request.batch_size);
+    source::Reading reading(flow, layout, snapshot, request.target_is_new, request.batch_size, &batch.drawn_id);
     if (request.target_is_new)
-        reading.dimension.writer().load_directly(batch.reserve_id());
+        reading.dimension.writer().load_directly();
 
     switch (flow.options.source_kind) {
     case SourceKind::Table:
@@ -302,17 +302,10 @@ Batch::Batch(Flow &flow) : flow_(flow)
     audit_.checkpoint_from = flow.progress.loaded ? flow.progress.checkpoint.text : nullptr;
 }
 
-int64 Batch::reserve_id()
-{
-    if (audit_.batch_id == 0)
-        audit_.batch_id = catalog::new_batch_id();
-    return audit_.batch_id;
-}
-
 int64 Batch::id()
 {
     if (!result.batch_id) {
-        result.batch_id = reserve_id();
+        result.batch_id = audit_.batch_id = drawn_id.get();
         target::check_constraints_at_once(flow_.target());
     }
     return *result.batch_id;
@@ -321,7 +314,7 @@ int64 Batch::id()
 void Batch::pass(const Layout &layout, Callback<void(source::Reading &)> read)
 {
     with_flow_snapshot(flow_, [&](Snapshot snapshot) {
-        source::Reading reading(flow_, layout, snapshot, false, std::nullopt);
+        source::Reading reading(flow_, layout, snapshot, false, std::nullopt, &drawn_id);
         read(reading);
         write(reading);
     });
@@ -335,7 +328,8 @@ void Batch::write(source::Reading &reading)
         return;
     }
     result.counts.events += reading.events;
-    reading.dimension.write(id(), result.counts, flow_.progress);
+    id();
+    reading.dimension.write(result.counts, flow_.progress);
     result.counts.rejected += reading.rejects.write(id(), result.counts.rejected);
     reading.newest.store(flow_.progress);
     source::prune(reading.layout, flow_.progress);

@@ -33,8 +33,6 @@ class Batch {
 public:
     explicit Batch(Flow &flow);
 
-    // The id that the batch will have, if it comes to anything.
-    int64 reserve_id();
     // The first call makes this a batch that will be audited.
     int64 id();
     // Reads under a new snapshot, and writes what was folded.
@@ -45,6 +43,7 @@ public:
     BatchResult finish();
 
     BatchResult result;
+    catalog::BatchId drawn_id;
 
 private:
     Flow &flow_;

@@ -15,8 +15,9 @@
 #include "pg/error.h"
 #include "pg/session.h"
 #include "source/change_batch.h"
+#include "source/watermark.h"
 #include "target/as_of.h"
-#include "target/helpers.h"
+#include "target/ledger.h"
 #include "target/tables.h"
 
 namespace cdc {
@@ -111,7 +112,9 @@ public:
         as_owner([&] {
             created = target::create_or_adopt(flow, offer, name_);
             if (!flow.is_stream())
-                target::create_helper_tables(flow, offer, staging);
+                target::create_ledger(flow, offer);
+            if (flow.options.source_kind == SourceKind::Watermark)
+                source::create_watermark_tables(flow, offer, staging);
             if (flow.keeps_history())
                 target::create_as_of(flow.options);
             if (!created && !flow.is_stream())
@@ -271,7 +274,7 @@ Oid create_stream(const StreamArguments &arguments)
         const auto taken = [&](const char *name) { return pg::named(live, name) != nullptr; };
         if (!upstream || !same_text(upstream->batch_id_column, offered.name))
             flow.column(creation.offer.named(offered.name)->id)->target_name =
-                target::is_added_column(flow, offered.name) ? pg::numbered_name(offered.name, taken) : offered.name;
+                is_added_column(flow.options, offered.name) ? pg::numbered_name(offered.name, taken) : offered.name;
     }
 
     flow.progress.loaded = !arguments.initial_rows;

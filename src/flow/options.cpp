@@ -1,6 +1,7 @@
 #include "flow/options.h"
 
 #include "flow/fit.h"
+#include "model/shape.h"
 #include "pg/names.h"
 #include "pg/session.h"
 #include "source/repeats.h"
@@ -33,33 +34,42 @@ void read_flag_values(FlowOptions &options, const char *text)
              "Keep the column, or leave out flag_values.");
 }
 
+// Such as "a, b and c".
+const char *keys_of(const FlowOptions &options, bool only_optional)
+{
+    Vec<const char *> keys;
+    for (const Role *role : added_roles(options)) {
+        if (role->key != nullptr && (!only_optional || role->is(Role::Optional)))
+            keys.push(role->key);
+    }
+    pg::Sql text;
+    for (int i = 0; i < keys.size(); i++)
+        text << (i == 0 ? "" : i + 1 < keys.size() ? ", " : " and ") << keys[i];
+    return text.text();
+}
+
 void rename_added_column(FlowOptions &options, const char *key, const JsonbValue &value)
 {
-    const std::array<const char **, 5> added{&options.valid_from_column, &options.valid_to_column,
-                                             &options.is_current_column, &options.is_deleted_column,
-                                             &options.batch_id_column};
-    const Vec<const char *> keys{"valid_from", "valid_to", "is_current", "is_deleted", "_batch_id"};
-    const int index = keys.index_if([&](const char *known) { return same_text(known, key); });
-    if (index == keys.size())
+    const Role *const *found = added_roles(options).find([&](const Role *role) { return same_text(role->key, key); });
+    if (found == nullptr)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("meta_columns has an unknown key \"%.200s\"", key),
-             "Its keys are valid_from, valid_to, is_current, is_deleted and _batch_id.");
+             psprintf("Its keys are %s.", keys_of(options, false)));
 
-    const char **name = added[index];
-    if (*name == nullptr && name == &options.is_deleted_column)
+    const Role &role = **found;
+    if (role.need == Role::Need::MarkedDeletes && !role.is_needed_by(options))
         fail(ERRCODE_INVALID_PARAMETER_VALUE,
-             psprintf("is_deleted in meta_columns does not fit deletes '%s'", keyword(options.deletes)),
+             psprintf("%s in meta_columns does not fit deletes '%s'", key, keyword(options.deletes)),
              "It is for deletes 'mark'.");
-    require_type(options, true, psprintf("%s in meta_columns", key), *name != nullptr, "2");
+    require_type(options, true, psprintf("%s in meta_columns", key), role.is_needed_by(options), "2");
 
-    const bool optional = name == &options.is_current_column || name == &options.batch_id_column;
     if (value.type == jbvString)
-        *name =
+        options.*role.name =
             pg::read_name(pnstrdup(value.val.string.val, value.val.string.len), psprintf("%s in meta_columns", key));
-    else if (value.type == jbvNull && optional)
-        *name = nullptr;
+    else if (value.type == jbvNull && role.is(Role::Optional))
+        options.*role.name = nullptr;
     else
         fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s in meta_columns must be a column name", key),
-             "Only is_current and _batch_id can be left out with null.");
+             psprintf("Only %s can be left out with null.", keys_of(options, true)));
 }
 
 void read_meta_columns(FlowOptions &options, Jsonb *renames)
@@ -187,14 +197,10 @@ FlowOptions read_plain_options(const FlowArguments &arguments)
     options.all_columns = arguments.columns == nullptr;
     require_options_to_fit(options, arguments);
 
-    options.batch_id_column = "_batch_id";
-    if (options.scd_type == 2) {
-        options.valid_from_column = "valid_from";
-        options.valid_to_column = "valid_to";
-        options.is_current_column = "is_current";
+    for (const Role *role : added_roles(options)) {
+        if (role->is_needed_by(options))
+            options.*role->name = role->key;
     }
-    if (options.deletes == Deletes::Mark)
-        options.is_deleted_column = "is_deleted";
     if (arguments.surrogate_key != nullptr)
         options.surrogate_key = pg::read_name(arguments.surrogate_key, "surrogate_key");
     if (arguments.meta_columns != nullptr)

@@ -13,6 +13,12 @@ inline scd::Row row_of(const Datum *values, const bool *nulls, int first = 0)
     return {reinterpret_cast<const scd::Value *>(values) + first, nulls + first};
 }
 
+// NULL for an empty row.
+inline NullableDatum cell_of(scd::Row row, int column)
+{
+    return row ? NullableDatum{row.values[column], row.nulls[column]} : NullableDatum{0, true};
+}
+
 class TypedCells final : public scd::Cells {
 public:
     explicit TypedCells(const Vec<pg::Type> &types);

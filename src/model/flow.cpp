@@ -43,6 +43,16 @@ FlowColumn *Flow::column(ColumnId id) const
     return columns.find([&](const FlowColumn &column) { return column.id == id; });
 }
 
+Vec<FlowColumn *> Flow::held_columns() const
+{
+    Vec<FlowColumn *> found;
+    for (FlowColumn &column : columns) {
+        if (column.held())
+            found.push(&column);
+    }
+    return found;
+}
+
 Vec<FlowColumn *> Flow::read_columns() const
 {
     const Vec<ColumnId> tested = catalog::condition_columns(options);

@@ -25,7 +25,7 @@ struct Flow {
 
     // Whether rows of its source went unseen since its last repair.
     bool has_gap() const { return capture && capture->gap_version > progress.repaired_version; }
-    bool is_stream() const { return !options.scd_type; }
+    bool is_stream() const { return options.is_stream(); }
     bool keeps_history() const { return options.scd_type == 2; }
     bool keeps_previous() const { return options.scd_type == 3; }
     // Whether each key's events arrive in the order in which they happened.
@@ -35,6 +35,8 @@ struct Flow {
     }
 
     FlowColumn *column(ColumnId id) const;
+    // Those that the target holds, whether or not the source still has them.
+    Vec<FlowColumn *> held_columns() const;
     // The live columns that the flow has a use for.
     Vec<FlowColumn *> read_columns() const;
     // The columns that have a position in this role, in that order.

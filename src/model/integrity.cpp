@@ -1,6 +1,7 @@
 #include "model/integrity.h"
 
 #include "catalog/store.h"
+#include "model/shape.h"
 
 namespace cdc {
 namespace {
@@ -10,12 +11,15 @@ bool options_agree(const Flow &flow)
     const FlowOptions &options = flow.options;
     const int32 type = options.scd_type.value_or(1);
     const bool captured = options.source_kind == SourceKind::Table || options.source_kind == SourceKind::Feed;
-    const bool history = flow.keeps_history();
+    const auto is_misnamed = [&](const Role *role) {
+        if (role->name == nullptr || role->need == Role::Need::Request)
+            return false;
+        return options.*role->name != nullptr ? !role->is_needed_by(options)
+                                              : role->is_needed_by(options) && !role->is(Role::Optional);
+    };
     return type >= 1 && type <= 3 && captured == options.capture_id.has_value() &&
            (!flow.is_stream() || options.source_kind == SourceKind::Table) &&
-           history == (options.valid_from_column != nullptr) && history == (options.valid_to_column != nullptr) &&
-           (history || options.is_current_column == nullptr) &&
-           (options.deletes == Deletes::Mark) == (options.is_deleted_column != nullptr) &&
+           added_roles(options).find(is_misnamed) == nullptr &&
            (options.flag_true == nullptr) == (options.flag_false == nullptr);
 }
 

@@ -15,6 +15,18 @@ pg::Type held_type(const Flow &flow, const FlowColumn &column)
     return type;
 }
 
+Vec<pg::Type> event_types(const Flow &flow, const Offer &offer, Span<FlowColumn *> held, Span<FlowColumn *> sequence)
+{
+    Vec<pg::Type> types;
+    for (const FlowColumn *column : held)
+        types.push(held_type(flow, *column));
+    for (const FlowColumn *column : sequence)
+        types.push(offer.find(column->id)->type);
+    if (sequence.empty())
+        types.push(pg::plain_type(TIMESTAMPTZOID));
+    return types;
+}
+
 scd::Rules rules_of(const Layout &layout, Version through)
 {
     const FlowOptions &options = layout.flow.options;
@@ -44,32 +56,12 @@ scd::Rules rules_of(const Layout &layout, Version through)
 
 } // namespace
 
-const char *ledger_value_name(const FlowColumn &column)
-{
-    return psprintf("value_%d", number_of(column.id));
-}
-
-const char *ledger_sequence_name(int index)
-{
-    return psprintf("sequence_%d", index + 1);
-}
-
 Layout::Layout(const Flow &flow, const Offer &offer, Version through)
-    : flow(flow), offer(offer), sequence(flow.in_role(&FlowColumn::sequence_position))
+    : flow(flow), offer(offer), held(flow.held_columns()), sequence(flow.in_role(&FlowColumn::sequence_position)),
+      types(event_types(flow, offer, held, sequence)), shape(flow, types)
 {
-    for (FlowColumn &column : flow.columns) {
-        if (column.held()) {
-            held.push(&column);
-            types.push(held_type(flow, column));
-        }
-    }
     for (FlowColumn *column : flow.in_role(&FlowColumn::key_position))
         keys.push(held.index_of(column));
-    for (const FlowColumn *column : sequence)
-        types.push(offer.find(column->id)->type);
-    if (sequence.empty())
-        types.push(pg::plain_type(TIMESTAMPTZOID));
-
     rules = rules_of(*this, through);
     if (flow.options.open_end != nullptr)
         open_end = pg::from_text(flow.options.open_end, instant_type());
@@ -82,18 +74,6 @@ Vec<const char *> Layout::target_order() const
         names.push(held[key]->target_name);
     if (flow.keeps_history())
         names.push(flow.options.valid_from_column);
-    return names;
-}
-
-Vec<const char *> Layout::ledger_order() const
-{
-    Vec<const char *> names;
-    for (const int key : keys)
-        names.push(ledger_value_name(*held[key]));
-    names.push(ledger_sequence_name(0));
-    names.push("kind");
-    for (int i = 1; i < rules.sequence_count; i++)
-        names.push(ledger_sequence_name(i));
     return names;
 }
 

@@ -1,14 +1,11 @@
-// How a dimension flow's columns line up in its events, its target and its ledger.
+// How a flow's columns line up in its events and its target.
 #pragma once
 
 #include "model/cells.h"
 #include "model/offer.h"
+#include "model/shape.h"
 
 namespace cdc {
-
-// The names of a flow's columns in its ledger, which no migration changes.
-const char *ledger_value_name(const FlowColumn &column);
-const char *ledger_sequence_name(int index);
 
 struct Layout {
     // The flow must have followed the offer. For changes that end at `through`, columns lost later are still live.
@@ -20,10 +17,12 @@ struct Layout {
     const Offer &offer;
     // An event has the held columns, keys among them, and then the sequence.
     Vec<FlowColumn *> held;
-    Vec<int> keys;
     // Empty if events are sequenced by commit or snapshot time.
     Vec<FlowColumn *> sequence;
     Vec<pg::Type> types;
+    // Positions among the held columns.
+    Vec<int> keys;
+    Shape shape;
     scd::Rules rules;
     std::optional<Datum> open_end;
 
@@ -31,7 +30,6 @@ struct Layout {
     pg::Type instant_type() const { return types[width()]; }
     // The target's keys, and for type 2 the start of a version.
     Vec<const char *> target_order() const;
-    Vec<const char *> ledger_order() const;
 
     int compare_keys(scd::Cells &cells, scd::Row a, scd::Row b) const;
     // Such as (id, region)=(7, EU).

@@ -11,8 +11,9 @@
 #include "pg/session.h"
 #include "pg/spi.h"
 #include "source/repeats.h"
+#include "source/watermark.h"
 #include "target/follow.h"
-#include "target/helpers.h"
+#include "target/ledger.h"
 
 namespace cdc::operate {
 namespace {
@@ -64,7 +65,9 @@ const char *blindness_of(const Capture &capture)
 void require_able_to_go_on(Flow flow, const Offer &offer)
 {
     target::require_essential_columns(flow, offer);
-    target::require_helper_tables(flow);
+    target::require_ledger(flow);
+    if (flow.options.source_kind == SourceKind::Watermark)
+        source::require_seen_table(flow);
     flow::require_no_children(flow);
     if (flow.capture)
         flow::require_unbroken(flow);

@@ -8,9 +8,11 @@
 namespace cdc::source {
 
 struct Reading {
-    Reading(Flow &flow, const Layout &layout, Snapshot snapshot, bool target_is_new, std::optional<int64> batch_size)
+    Reading(Flow &flow, const Layout &layout, Snapshot snapshot, bool target_is_new, std::optional<int64> batch_size,
+            catalog::BatchId *id = nullptr)
         : progress(flow.progress), layout(layout), snapshot(snapshot), batch_size(batch_size),
-          dimension(layout, target_is_new ? nullptr : snapshot), rejects(flow), newest(layout, dimension.cells())
+          dimension(layout, target_is_new ? nullptr : snapshot, id != nullptr ? *id : *make<catalog::BatchId>()),
+          rejects(flow), newest(layout, dimension.cells())
     {
     }
 

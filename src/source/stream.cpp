@@ -17,8 +17,8 @@ constexpr int first_value_column = 5;
 Vec<pg::Field> written_columns(const Flow &flow, const Offer &offer)
 {
     Vec<pg::Field> columns;
-    for (const pg::Column &column : target::stream_columns())
-        columns.push({column.name, column.type, -1});
+    for (const Role *role : added_roles(flow.options))
+        columns.push({role->key, pg::plain_type(role->type(flow.options)), -1});
     for (const FlowColumn &column : flow.columns) {
         const Offered &offered = *offer.find(column.id);
         if (column.held() && offered.position >= 0)

@@ -1,5 +1,7 @@
 #include "source/unordered.h"
 
+#include "target/ledger.h"
+
 namespace cdc::source {
 namespace {
 

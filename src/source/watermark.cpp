@@ -1,11 +1,12 @@
 #include "source/watermark.h"
 
+#include "model/column_fit.h"
+#include "model/helper_table.h"
+#include "pg/ddl.h"
 #include "pg/digest.h"
 #include "pg/row_room.h"
 #include "pg/session.h"
 #include "source/unordered.h"
-#include "target/helpers.h"
-#include "target/tables.h"
 
 namespace cdc::source {
 namespace {
@@ -36,9 +37,8 @@ Vec<pg::Type> digest_types(const Layout &layout)
 
 Oid seen_table(const Flow &flow)
 {
-    target::require_helper_tables(flow);
-    target::require_to_fit(flow.options.seen, pg::required_column(flow.options.seen, "digest"),
-                           pg::plain_type(UUIDOID));
+    require_seen_table(flow);
+    require_to_fit(flow.options.seen, pg::required_column(flow.options.seen, "digest"), pg::plain_type(UUIDOID));
     return flow.options.seen;
 }
 
@@ -239,6 +239,33 @@ void Watermark::write(int64 batch_id)
     staged_.feed(Sql() << "INSERT INTO " << Table{flow_.options.staging} << " (" << pg::name_list(names)
                        << ") SELECT $1, * FROM r",
                  {{INT8OID, Int64GetDatum(batch_id)}});
+}
+
+void require_seen_table(const Flow &flow)
+{
+    require_helper_table(flow, flow.options.seen, "the table of rows seen by");
+}
+
+void create_watermark_tables(Flow &flow, const Offer &offer, bool staging)
+{
+    flow.options.seen =
+        create_helper_table(flow, "seen", {{"digest", pg::plain_type(UUIDOID)}}, "the rows that it will read again");
+    pg::add_primary_key(flow.options.seen, {"digest"});
+    if (!staging)
+        return;
+
+    Vec<pg::Column> columns{{"_batch_id", pg::plain_type(INT8OID), true}};
+    for (FlowColumn *column : flow.read_columns()) {
+        const auto taken = [&](const char *candidate) { return pg::named(columns, candidate) != nullptr; };
+        column->staging_name =
+            taken(column->source_name) ? pg::numbered_name(column->source_name, taken) : column->source_name;
+        columns.push({column->staging_name, offer.find(column->id)->type});
+    }
+
+    flow.options.staging = provide_kept_table(flow, "staging", columns, "the rows that each batch read", [](Oid table) {
+        pg::add_index(table, {"_batch_id"});
+        identify_rows_by_all_columns(table);
+    });
 }
 
 int64 count_pending_rows(Flow &flow, Snapshot snapshot)

@@ -55,6 +55,9 @@ private:
     pg::Rows staged_;
 };
 
+void require_seen_table(const Flow &flow);
+void create_watermark_tables(Flow &flow, const Offer &offer, bool staging);
+
 // How many rows the next batches would read.
 int64 count_pending_rows(Flow &flow, Snapshot snapshot);
 

@@ -1,35 +1,17 @@
 #include "target/dimension.h"
 
+#include "target/ledger.h"
+
 namespace cdc::target {
 
-using pg::Ident;
-using pg::Sql;
-using pg::Table;
-
-Dimension::Dimension(const Layout &layout, Snapshot snapshot)
-    : layout_(layout), snapshot_(snapshot), cells_(layout.types), stored_(layout, cells_, snapshot), writer_(layout),
-      room_(layout)
+Dimension::Dimension(const Layout &layout, Snapshot snapshot, catalog::BatchId &batch_id)
+    : layout_(layout), snapshot_(snapshot), cells_(layout.types), stored_(layout, cells_, snapshot),
+      writer_(layout, batch_id), room_(layout)
 {
     if (room_.can_overflow_by_merging())
         fitting_ = make<FittingEvents>(layout, cells_, room_);
     if (layout.flow.progress.has_truncates)
-        load_truncates();
-}
-
-void Dimension::load_truncates()
-{
-    Vec<const char *> sequence;
-    for (int i = 0; i < layout_.rules.sequence_count; i++)
-        sequence.push(ledger_sequence_name(i));
-    Sql sql;
-    sql << "SELECT " << pg::name_list(sequence) << " FROM " << Table{layout_.flow.options.ledger} << " WHERE "
-        << Ident{layout_.ledger_order()[0]} << " IS NULL AND kind = " << truncate_kind;
-    pg::query(sql, {}, [&](TupleTableSlot *row) {
-        if (row->tts_isnull[0])
-            fail_on_damaged_ledger(layout_.flow);
-        insert_truncate(row_of(row->tts_values, row->tts_isnull));
-        return true;
-    });
+        for_each_truncate(layout, [&](scd::Row sequence) { insert_truncate(sequence); });
 }
 
 bool Dimension::insert_truncate(scd::Row sequence)
@@ -68,18 +50,7 @@ void Dimension::for_each_key_from(scd::Value instant, Callback<void(scd::Row)> v
     }
     rows.close();
 
-    pg::IndexCursor memos(layout_.flow.options.ledger, layout_.ledger_order(), layout_.keys.size(),
-                          ledger_columns(layout_), snapshot_);
-    for (memos.seek(nullptr, std::nullopt, ForwardScanDirection); memos.next();) {
-        const auto is_null = [&](int column) { return memos.nulls()[column]; };
-        if (is_null(layout_.keys[0]))
-            continue;
-        if (is_null(layout_.width()) || std::any_of(layout_.keys.begin(), layout_.keys.end(), is_null))
-            fail_on_damaged_ledger(layout_.flow);
-        if (cells_.compare(layout_.width(), memos.values()[layout_.width()], instant) >= 0)
-            visit(row_of(memos.values(), memos.nulls()));
-    }
-    memos.close();
+    for_each_memo_from(layout_, cells_, instant, snapshot_, visit);
 }
 
 void Dimension::fold(scd::Row key, scd::KeyEvents &events, FittingEvents::Reject reject)
@@ -99,26 +70,11 @@ void Dimension::close()
     writer_.end_direct_load();
 }
 
-void Dimension::write(int64 batch_id, Counts &counts, Progress &progress)
+void Dimension::write(Counts &counts, Progress &progress)
 {
     close();
-    writer_.write(batch_id, counts, progress);
+    writer_.write(counts, progress);
     progress.has_truncates = progress.has_truncates || has_new_truncate_;
-}
-
-void prune_ledger(const Layout &layout, Datum instant)
-{
-    const Oid type = layout.instant_type().oid;
-    const Table ledger{layout.flow.options.ledger};
-    const Ident sequence{ledger_sequence_name(0)};
-    const pg::Operator before{type, BTLessStrategyNumber};
-
-    // verify needs the last truncate, to know which of the source's rows no longer count.
-    Sql sql;
-    sql << "DELETE FROM " << ledger << " WHERE " << sequence << before << "$1 AND (kind <> " << truncate_kind << " OR "
-        << sequence << before << "(SELECT max(" << sequence << ") FROM " << ledger << " WHERE "
-        << Ident{layout.ledger_order()[0]} << " IS NULL))";
-    pg::execute(sql, {{type, instant}});
 }
 
 } // namespace cdc::target

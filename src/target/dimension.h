@@ -11,7 +11,7 @@ namespace cdc::target {
 class Dimension {
 public:
     // Without a snapshot, the target is known to be empty, and may have no index yet.
-    Dimension(const Layout &layout, Snapshot snapshot);
+    Dimension(const Layout &layout, Snapshot snapshot, catalog::BatchId &batch_id);
 
     scd::Cells &cells() { return cells_; }
     Writer &writer() { return writer_; }
@@ -26,12 +26,11 @@ public:
 
     // Once for each key. `key` has the held columns, and lasts until the call returns.
     void fold(scd::Row key, scd::KeyEvents &events, FittingEvents::Reject reject);
-    void write(int64 batch_id, Counts &counts, Progress &progress);
+    void write(Counts &counts, Progress &progress);
     // For a batch that turned out to have nothing to write.
     void close();
 
 private:
-    void load_truncates();
     bool insert_truncate(scd::Row sequence);
 
     MemoryContext context_ = CurrentMemoryContext;
@@ -46,8 +45,5 @@ private:
     bool has_new_truncate_ = false;
     scd::Fold *fold_ = nullptr;
 };
-
-// Forgets what no event at or after this instant can need.
-void prune_ledger(const Layout &layout, Datum instant);
 
 } // namespace cdc::target

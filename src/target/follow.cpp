@@ -5,12 +5,14 @@
 #include "catalog/condition_text.h"
 #include "catalog/polled_columns.h"
 #include "catalog/store.h"
+#include "model/column_fit.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
 #include "pg/session.h"
 #include "pg/value_text.h"
 #include "scd/ports.h"
 #include "target/as_of.h"
+#include "target/ledger.h"
 #include "target/tables.h"
 
 namespace cdc::target {
@@ -249,7 +251,7 @@ void Follower::convert(FlowColumn &column, pg::Type type) const
 
 const char *Follower::usable_name(Oid table, const char *name, bool live) const
 {
-    const bool reserved = table == flow_.target() ? is_added_column(flow_, name) : same_text(name, "_batch_id");
+    const bool reserved = table == flow_.target() ? is_added_column(flow_.options, name) : same_text(name, "_batch_id");
     const bool taken = reserved || flow_.columns.find([&](FlowColumn &other) {
         return copies_of(flow_, other).find([&](const Copy &copy) {
             return copy.table == table && same_text(*copy.name, name);

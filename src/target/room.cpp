@@ -1,47 +1,28 @@
 #include "target/room.h"
 
-#include "target/stored.h"
+#include "target/ledger.h"
 
 namespace cdc::target {
 namespace {
 
-using Origin = pg::Field;
 using scd::Operation;
 
-// Values are numbered as an event's columns. Then come the end of a version, its flag, and the previous values.
-enum : int { end_number, flag_number, first_previous };
-
-Vec<Origin> target_origins(const Layout &layout)
+Vec<pg::Field> target_origins(const Layout &layout)
 {
-    const FlowOptions &options = layout.flow.options;
-    const int added = layout.types.size();
-    Vec<Origin> origins{{options.valid_from_column, layout.instant_type(), layout.width()},
-                        {options.valid_to_column, layout.instant_type(), added + end_number},
-                        {options.is_current_column, pg::plain_type(options.flag_true != nullptr ? TEXTOID : BOOLOID),
-                         added + flag_number}};
-    for (int i = 0; i < layout.width(); i++) {
-        origins.push({layout.held[i]->target_name, layout.types[i], i});
-        origins.push({layout.held[i]->previous_name, layout.types[i], added + first_previous + i});
-    }
-    for (const char *name : {options.surrogate_key, options.is_deleted_column, options.batch_id_column})
-        origins.push({name, {}, pg::RowRoom::unknown});
+    Vec<pg::Field> origins;
+    for (const TargetColumn &column : layout.shape.all())
+        origins.push({column.name, column.type, origins.size()});
     return origins;
 }
 
-Vec<Origin> ledger_origins(const Layout &layout)
+// Their positions are those in an event.
+Vec<pg::Field> ledger_origins(const Layout &layout)
 {
-    Vec<Origin> origins;
-    for (const char *name : ledger_columns(layout)) {
-        const int number = origins.size();
-        origins.push(number < layout.types.size() ? Origin{name, layout.types[number], number}
-                                                  : Origin{name, {}, pg::RowRoom::unknown});
-    }
+    Vec<pg::Field> origins;
+    for (const pg::Column &column : checked_ledger_shape(layout).columns)
+        origins.push(
+            {column.name, column.type, origins.size() < layout.types.size() ? origins.size() : pg::RowRoom::unknown});
     return origins;
-}
-
-NullableDatum cell(scd::Row row, int column)
-{
-    return row ? NullableDatum{row.values[column], row.nulls[column]} : NullableDatum{0, true};
 }
 
 bool is_upsert(const scd::Event &event)
@@ -51,38 +32,42 @@ bool is_upsert(const scd::Event &event)
 
 } // namespace
 
-Room::Room(const Layout &layout)
-    : layout_(layout), target_(layout.flow.target(), target_origins(layout)),
-      current_flag_(layout.flow.options.flag_true != nullptr ? CStringGetTextDatum(layout.flow.options.flag_true)
-                                                             : BoolGetDatum(true))
+Room::Room(const Layout &layout) : layout_(layout), target_(layout.flow.target(), target_origins(layout))
 {
     target_.expect_index(layout.target_order());
     if (layout.rules.recall != scd::Recall::Nothing)
         ledger_.emplace(layout.flow.options.ledger, ledger_origins(layout));
 }
 
+const char *Room::target_misfit(const scd::Event &event, scd::Row previous) const
+{
+    scd::TargetRow row;
+    row.values = event.values;
+    row.previous = previous;
+    row.from = event.sequence.values[0];
+    const auto value = [&](int position) {
+        return layout_.shape.value(layout_.shape.all()[position], {row, layout_.open_end});
+    };
+    if (const char *reason = target_.misfit(value);
+        reason != nullptr || !target_.can_overflow() || !layout_.flow.keeps_history())
+        return reason;
+
+    // The row must still fit when its period gets an end.
+    row.to = row.from;
+    return target_.misfit(value);
+}
+
 const char *Room::misfit(const scd::Event &event, scd::Row previous) const
 {
-    bool closed = false;
-    const auto value = [&](int number) -> NullableDatum {
-        const int added = number - layout_.types.size();
-        if (added < 0)
-            return number < layout_.width() ? cell(event.values, number)
-                                            : cell(event.sequence, number - layout_.width());
-        if (added == end_number)
-            return closed ? cell(event.sequence, 0) : NullableDatum{layout_.open_end.value_or(0), !layout_.open_end};
-        return added == flag_number ? NullableDatum{current_flag_, false} : cell(previous, added - first_previous);
-    };
-
+    Assert(event.values && event.sequence);
     // A delete writes no values to the target.
-    const char *reason = is_upsert(event) ? target_.misfit(value) : nullptr;
-    if (reason == nullptr && is_upsert(event) && target_.can_overflow() && layout_.flow.keeps_history()) {
-        // The version must still fit when it gets an end.
-        closed = true;
-        reason = target_.misfit(value);
-    }
-    if (reason != nullptr || !ledger_)
+    if (const char *reason = is_upsert(event) ? target_misfit(event, previous) : nullptr; reason != nullptr || !ledger_)
         return reason;
+
+    const auto value = [&](int position) {
+        const int width = layout_.width();
+        return position < width ? cell_of(event.values, position) : cell_of(event.sequence, position - width);
+    };
     return layout_.rules.recall == scd::Recall::Everything || layout_.rules.type != scd::Type::Latest
                ? ledger_->misfit(value)
                : ledger_->index_misfit(value);

@@ -17,9 +17,10 @@ public:
     bool can_overflow_by_merging() const;
 
 private:
+    const char *target_misfit(const scd::Event &event, scd::Row previous) const;
+
     const Layout &layout_;
     pg::RowRoom target_;
-    Datum current_flag_;
     std::optional<pg::RowRoom> ledger_;
 };
 

@@ -1,57 +1,24 @@
 #include "target/stored.h"
 
-#include "pg/error.h"
-#include "pg/sql.h"
-#include "target/helpers.h"
-#include "target/tables.h"
+#include "model/column_fit.h"
 
 namespace cdc::target {
 namespace {
 
 using Bound = pg::IndexCursor::Bound;
 
-// After the held and the previous values.
-enum : int { from_column, to_column, deleted_column, flag_column };
-
-int meta_start(const Layout &layout)
-{
-    return layout.flow.keeps_previous() ? 2 * layout.width() : layout.width();
-}
-
-// Values are read without conversion, so a column that its owner retyped would be misread.
-void check_type(Oid table, const char *name, pg::Type type)
-{
-    if (name == nullptr)
-        return;
-    const pg::Column column = pg::required_column(table, name);
-    type.collation = column.type.collation;
-    require_to_fit(table, column, type);
-}
-
-// The index on this column must sort as the fold does.
-void check_collation(Oid table, const char *name, pg::Type type)
-{
-    if (name != nullptr && pg::required_column(table, name).type.collation != type.collation)
-        fail(ERRCODE_COLLATION_MISMATCH,
-             psprintf("column \"%s\" of %s has another collation than sequence_by", name, pg::qualified_name(table)),
-             psprintf("Alter it to type %s COLLATE %s.", pg::type_name(type), pg::collation_name(type.collation)));
-}
-
-Vec<const char *> row_columns(const Layout &layout)
+// A name for each column of the shape, or null for one that is not read.
+Vec<const char *> probed_columns(const Layout &layout)
 {
     const FlowOptions &options = layout.flow.options;
     Vec<const char *> names;
-    const auto add = [&](const char *name, pg::Type type) { check_type(options.target, names.push(name), type); };
-
-    for (int i = 0; i < layout.width(); i++)
-        add(layout.held[i]->target_name, layout.types[i]);
-    for (int i = 0; layout.flow.keeps_previous() && i < layout.width(); i++)
-        add(layout.held[i]->previous_name, layout.types[i]);
-    add(options.valid_from_column, layout.instant_type());
-    check_collation(options.target, options.valid_from_column, layout.instant_type());
-    add(options.valid_to_column, layout.instant_type());
-    add(options.is_deleted_column, pg::plain_type(BOOLOID));
-    names.push(options.is_current_column);
+    for (const TargetColumn &column : layout.shape.all()) {
+        const char *name = names.push(column.role->is(Role::Probed) ? column.name : nullptr);
+        if (name != nullptr && !column.role->is(Role::Assignable))
+            require_readable_as(options.target, name, column.type);
+    }
+    if (layout.flow.keeps_history())
+        require_sequence_collation(options.target, options.valid_from_column, layout.instant_type());
     return names;
 }
 
@@ -78,38 +45,17 @@ ItemPointerData place_of(scd::RowId id)
     return place;
 }
 
-void fail_on_damaged_ledger(const Flow &flow)
-{
-    fail(ERRCODE_DATA_CORRUPTED,
-         psprintf("ledger %s of flow %s has a row with no valid kind, key or sequence",
-                  pg::qualified_name(flow.options.ledger), flow.name()),
-         "Restore the ledger from a backup, or delete the row that was written by hand.");
-}
-
-Vec<const char *> ledger_columns(const Layout &layout)
-{
-    require_helper_tables(layout.flow);
-    const Oid ledger = layout.flow.options.ledger;
-    Vec<const char *> names;
-    for (const FlowColumn *column : layout.held)
-        names.push(ledger_value_name(*column));
-    for (int i = 0; i < layout.rules.sequence_count; i++)
-        names.push(ledger_sequence_name(i));
-    for (int i = 0; i < names.size(); i++)
-        check_type(ledger, names[i], layout.types[i]);
-    check_collation(ledger, ledger_sequence_name(0), layout.instant_type());
-    check_type(ledger, names.push("kind"), pg::plain_type(INT2OID));
-    check_type(ledger, names.push("deleted"), pg::plain_type(BOOLOID));
-    return names;
-}
-
 RowCursor::RowCursor(const Layout &layout, scd::Cells &cells, Snapshot snapshot)
     : layout_(layout), cells_(cells),
-      cursor_(layout.flow.target(), layout.target_order(), layout.keys.size(), row_columns(layout), snapshot)
+      cursor_(layout.flow.target(), layout.target_order(), layout.keys.size(), probed_columns(layout), snapshot),
+      from_(layout.shape.position_of(&FlowOptions::valid_from_column)),
+      to_(layout.shape.position_of(&FlowOptions::valid_to_column)),
+      deleted_(layout.shape.position_of(&FlowOptions::is_deleted_column)),
+      flag_(layout.shape.position_of(&FlowOptions::is_current_column))
 {
-    row_.values = row_of(cursor_.values(), cursor_.nulls());
+    row_.values = row_of(cursor_.values(), cursor_.nulls(), layout.shape.position_of(held_role));
     if (layout.flow.keeps_previous())
-        row_.previous = row_of(cursor_.values(), cursor_.nulls(), layout.width());
+        row_.previous = row_of(cursor_.values(), cursor_.nulls(), layout.shape.position_of(previous_role));
 }
 
 const scd::TargetRow *RowCursor::seek(const Datum *key, std::optional<Bound> bound, ScanDirection direction)
@@ -139,19 +85,19 @@ const scd::TargetRow *RowCursor::next()
 
 bool RowCursor::is_stray() const
 {
-    return (layout_.flow.keeps_history() && cursor_.nulls()[meta_start(layout_) + from_column]) ||
+    return (layout_.flow.keeps_history() && cursor_.nulls()[from_]) ||
            std::any_of(layout_.keys.begin(), layout_.keys.end(), [&](int key) { return row_.values.nulls[key]; });
 }
 
 const scd::TargetRow *RowCursor::take_row()
 {
-    const scd::Row meta = row_of(cursor_.values(), cursor_.nulls(), meta_start(layout_));
-    const scd::Value to = meta.values[to_column];
+    const scd::Row stored = row_of(cursor_.values(), cursor_.nulls());
+    const scd::Value to = stored.values[to_];
     const bool open =
-        meta.nulls[to_column] || (layout_.open_end && cells_.compare(layout_.width(), to, *layout_.open_end) == 0);
-    row_.from = meta.values[from_column];
+        stored.nulls[to_] || (layout_.open_end && cells_.compare(layout_.width(), to, *layout_.open_end) == 0);
+    row_.from = stored.values[from_];
     row_.to = open ? std::nullopt : std::optional(to);
-    row_.deleted = DatumGetBool(meta.values[deleted_column]);
+    row_.deleted = DatumGetBool(stored.values[deleted_]);
     row_.id = id_of(cursor_);
     return &row_;
 }
@@ -159,12 +105,11 @@ const scd::TargetRow *RowCursor::take_row()
 bool RowCursor::flag_is_right() const
 {
     const FlowOptions &options = layout_.flow.options;
-    const int column = meta_start(layout_) + flag_column;
-    if (options.is_current_column == nullptr || cursor_.nulls()[column])
+    if (options.is_current_column == nullptr || cursor_.nulls()[flag_])
         return options.is_current_column == nullptr;
 
     const Oid type = pg::required_column(options.target, options.is_current_column).type.oid;
-    const Datum flag = cursor_.values()[column];
+    const Datum flag = cursor_.values()[flag_];
     if (type == BOOLOID)
         return DatumGetBool(flag) == !row_.to;
     const char *expected = row_.to ? options.flag_false : options.flag_true;
@@ -181,10 +126,10 @@ StoredRows::StoredRows(const Layout &layout, scd::Cells &cells, Snapshot snapsho
     rows_ = make<RowCursor>(layout, cells, snapshot);
     if (layout.rules.recall == scd::Recall::Nothing)
         return;
-    const Vec<const char *> columns = ledger_columns(layout);
+    ledger_ = checked_ledger_shape(layout);
     if (has_pages(layout.flow.options.ledger))
-        memos_ = make<pg::IndexCursor>(layout.flow.options.ledger, layout.ledger_order(), layout.keys.size(), columns,
-                                       snapshot);
+        memos_ = make<pg::IndexCursor>(layout.flow.options.ledger, ledger_order(layout), layout.keys.size(),
+                                       pg::names_of(ledger_->columns), snapshot);
 }
 
 void StoredRows::set_key(scd::Row values)
@@ -234,11 +179,10 @@ const scd::Memo *StoredRows::next_memo()
 {
     if (!memos_->next())
         return nullptr;
-    const Datum *after_sequence = memos_->values() + layout_.types.size();
-    const int16 kind = DatumGetInt16(after_sequence[0]);
-    if (memos_->nulls()[layout_.width()] || memos_->nulls()[layout_.types.size()] || kind < 0 || kind >= truncate_kind)
+    const int16 kind = DatumGetInt16(memos_->values()[ledger_->kind]);
+    if (memos_->nulls()[layout_.width()] || memos_->nulls()[ledger_->kind] || kind < 0 || kind >= truncate_kind)
         fail_on_damaged_ledger(layout_.flow);
-    memo_ = {static_cast<scd::MemoKind>(kind), DatumGetBool(after_sequence[1]),
+    memo_ = {static_cast<scd::MemoKind>(kind), DatumGetBool(memos_->values()[ledger_->deleted]),
              row_of(memos_->values(), memos_->nulls()), row_of(memos_->values(), memos_->nulls(), layout_.width()),
              id_of(*memos_)};
     if (memo_.kind == scd::MemoKind::Previous) {

@@ -1,14 +1,11 @@
 // Reads a flow's target and ledger by key, straight from their indexes.
 #pragma once
 
-#include "model/layout.h"
 #include "pg/index_cursor.h"
 #include "scd/ports.h"
+#include "target/ledger.h"
 
 namespace cdc::target {
-
-// The ledger's `kind` for a truncate event, which has no key. The others are those of scd::MemoKind.
-inline constexpr int16 truncate_kind = 3;
 
 ItemPointerData place_of(scd::RowId id);
 
@@ -35,6 +32,11 @@ private:
     const Layout &layout_;
     scd::Cells &cells_;
     pg::IndexCursor cursor_;
+    // Positions in the target's shape.
+    int from_;
+    int to_;
+    int deleted_;
+    int flag_;
     std::optional<Callback<void(scd::Row)>> on_stray_;
     scd::TargetRow row_;
 };
@@ -63,12 +65,9 @@ private:
     Datum *key_;
     RowCursor *rows_ = nullptr;
     pg::IndexCursor *memos_ = nullptr;
+    std::optional<LedgerShape> ledger_;
     scd::Memo memo_;
     bool *previous_nulls_;
 };
-
-// The ledger's columns: values, sequence, kind and deleted.
-Vec<const char *> ledger_columns(const Layout &layout);
-[[noreturn]] void fail_on_damaged_ledger(const Flow &flow);
 
 } // namespace cdc::target

@@ -1,6 +1,7 @@
 #include "target/tables.h"
 
 #include "catalog/store.h"
+#include "model/column_fit.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
 #include "pg/index_cursor.h"
@@ -9,41 +10,20 @@
 namespace cdc::target {
 namespace {
 
-using pg::plain_type;
 using pg::Sql;
 using pg::Table;
 
-// The user's own table may have any type that these values can be assigned to.
-bool is_only_assigned(const Flow &flow, const char *name)
+// With the types that the source offers, as the target may not be there yet.
+Vec<TargetColumn> wanted_columns(const Flow &flow, const Offer &offer)
 {
-    return same_text(name, flow.options.surrogate_key) || same_text(name, flow.options.batch_id_column) ||
-           same_text(name, flow.options.is_current_column);
-}
+    Vec<pg::Type> types;
+    for (const FlowColumn *column : flow.held_columns())
+        types.push(offer.find(column->id)->type);
+    types.push(offer.instant_type(flow));
 
-Vec<pg::Column> target_columns(const Flow &flow, const Offer &offer)
-{
-    const FlowOptions &options = flow.options;
-    Vec<pg::Column> columns = flow.is_stream() ? stream_columns() : Vec<pg::Column>{};
-    const auto add = [&](const char *name, pg::Type type, bool not_null) {
-        if (name != nullptr)
-            columns.push({name, type, not_null});
-    };
-
-    add(options.surrogate_key, plain_type(INT8OID), true);
-    for (const FlowColumn &column : flow.columns)
-        add(column.target_name, offer.find(column.id)->type, column.key_position.has_value());
-    for (const FlowColumn &column : flow.columns)
-        add(column.previous_name, offer.find(column.id)->type, false);
-
-    const pg::Type instant = offer.instant_type(flow);
-    add(options.valid_from_column, instant, true);
-    add(options.valid_to_column, instant, false);
-    add(options.is_current_column, plain_type(options.flag_true != nullptr ? TEXTOID : BOOLOID), true);
-    add(options.is_deleted_column, plain_type(BOOLOID), true);
-    add(options.batch_id_column, plain_type(INT8OID), false);
-
-    for (const pg::Column &column : columns) {
-        if (pg::named(columns, column.name) != &column)
+    Vec<TargetColumn> columns = Shape(flow, types).present();
+    for (const TargetColumn &column : columns) {
+        if (columns.find([&](const TargetColumn &other) { return same_text(other.name, column.name); }) != &column)
             fail(ERRCODE_DUPLICATE_COLUMN, psprintf("the target would have two columns named \"%s\"", column.name),
                  "Rename the added column with meta_columns, or leave the source's out with except_columns.");
     }
@@ -74,79 +54,38 @@ const char *unusable(const Flow &flow, Oid table)
     return has_rows ? "it is not empty" : nullptr;
 }
 
-void adopt(const Flow &flow, Oid table, const Vec<pg::Column> &columns)
+void adopt(const Flow &flow, Oid table, Span<TargetColumn> columns)
 {
     if (const char *reason = unusable(flow, table))
         fail(ERRCODE_DUPLICATE_TABLE,
              psprintf("%s already exists, and cannot be the target because %s", pg::qualified_name(table), reason),
              "Name a new table, or an empty one with the right columns.");
 
-    for (const pg::Column &wanted : columns) {
+    for (const TargetColumn &wanted : columns) {
         const std::optional<pg::Column> existing = pg::find_column(table, wanted.name);
         if (!existing)
             fail(ERRCODE_UNDEFINED_COLUMN,
                  psprintf("the existing target %s has no column \"%s\"", pg::qualified_name(table), wanted.name),
                  psprintf("Add it as %s, or leave it out with except_columns or meta_columns.",
                           pg::type_name(wanted.type)));
-        if (!is_only_assigned(flow, wanted.name) ||
+        if (!wanted.role->is(Role::Assignable) ||
             !can_coerce_type(1, &wanted.type.oid, &existing->type.oid, COERCION_ASSIGNMENT))
             require_to_fit(table, *existing, wanted.type);
     }
 }
 
-const char *describe(pg::Type type)
-{
-    return pg::compares_by_bytes(type.collation)
-               ? pg::type_name(type)
-               : psprintf("%s COLLATE %s", pg::type_name(type), pg::collation_name(type.collation));
-}
-
 } // namespace
-
-Vec<pg::Column> stream_columns()
-{
-    return {{"_commit_version", plain_type(INT8OID), true},
-            {"_commit_timestamp", plain_type(TIMESTAMPTZOID), true},
-            {"_ordinal", plain_type(INT8OID), true},
-            {"_operation", plain_type(TEXTOID), true},
-            {"_is_update", plain_type(BOOLOID), true}};
-}
-
-bool is_added_column(const Flow &flow, const char *name)
-{
-    const FlowOptions &options = flow.options;
-    if (flow.is_stream())
-        return pg::named(stream_columns(), name) != nullptr;
-    return has_name(Vec<const char *>{options.surrogate_key, options.valid_from_column, options.valid_to_column,
-                                      options.is_current_column, options.is_deleted_column, options.batch_id_column},
-                    name);
-}
-
-bool fits(pg::Type existing, pg::Type wanted)
-{
-    // A string that is too long is an error, but a number or a time would be rounded.
-    const bool strings = pg::interchangeable(existing.oid, TEXTOID) && pg::interchangeable(wanted.oid, TEXTOID);
-    const bool same_equality = existing.collation == wanted.collation ||
-                               (pg::compares_by_bytes(existing.collation) && pg::compares_by_bytes(wanted.collation));
-    return same_equality && (strings || (existing.oid == wanted.oid && pg::widens(wanted, existing)));
-}
-
-void require_to_fit(Oid table, const pg::Column &existing, pg::Type wanted)
-{
-    if (!fits(existing.type, wanted))
-        fail(ERRCODE_DATATYPE_MISMATCH,
-             psprintf("column \"%s\" of %s has type %s, where the flow needs %s", existing.name,
-                      pg::qualified_name(table), describe(existing.type), describe(wanted)),
-             "Alter the column's type, or rename it out of the way.");
-}
 
 bool create_or_adopt(Flow &flow, const Offer &offer, pg::TableName name)
 {
-    const Vec<pg::Column> columns = target_columns(flow, offer);
+    const Vec<TargetColumn> wanted = wanted_columns(flow, offer);
     if (OidIsValid(flow.target())) {
-        adopt(flow, flow.target(), columns);
+        adopt(flow, flow.target(), wanted);
         return false;
     }
+    Vec<pg::Column> columns;
+    for (const TargetColumn &column : wanted)
+        columns.push({column.name, column.type, column.not_null});
     pg::require_room(name.qualified(), columns, "Hold fewer columns, with columns or except_columns.");
     // Room on the page lets an update, such as closing a version, leave the indexes alone.
     flow.options.target = pg::create_table(name, columns, flow.is_stream() ? nullptr : "fillfactor = 90");

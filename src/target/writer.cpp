@@ -12,13 +12,24 @@ using pg::set_value;
 using pg::Sql;
 using pg::Table;
 
-Vec<pg::Type> memo_types(const Layout &layout)
+// Those that change with this or with less.
+Vec<TargetColumn> columns_up_to(const Layout &layout, Role::Change change)
 {
-    Vec<pg::Type> types;
-    for (const pg::Type &type : layout.types)
-        types.push(type);
-    types.push(plain_type(INT2OID));
-    types.push(plain_type(BOOLOID));
+    Vec<TargetColumn> columns;
+    for (const TargetColumn &column : layout.shape.present()) {
+        if (column.role->change <= change)
+            columns.push(column);
+    }
+    return columns;
+}
+
+Vec<pg::Type> row_types(Span<TargetColumn> columns, bool with_id)
+{
+    Vec<pg::Type> types = pg::types_of(columns);
+    if (with_id) {
+        types.push(plain_type(OIDOID));
+        types.push(plain_type(TIDOID));
+    }
     return types;
 }
 
@@ -40,108 +51,40 @@ void require_all_written(const Flow &flow, int64 written, int64 expected)
              "Something else changed the rows during the batch, or kept them from being written.");
 }
 
-Writer::Writer(const Layout &layout)
-    : layout_(layout), options_(layout.flow.options),
-      partitioned_(get_rel_relkind(options_.target) == RELKIND_PARTITIONED_TABLE), fields_(make_fields()),
-      period_field_count_(static_cast<int>(
-          std::count_if(fields_.begin(), fields_.end(), [](const Field &field) { return field.part <= Field::Flag; }))),
-      flags_{BoolGetDatum(false), BoolGetDatum(true)}, deletes_(types(0, true)),
-      moves_(types(period_field_count_, true)), updates_(types(fields_.size(), true)),
-      inserts_(types(fields_.size(), false)), forgotten_({plain_type(TIDOID)}), remembered_(memo_types(layout))
+Writer::Statement::Statement(Vec<TargetColumn> set, bool finds_rows)
+    : columns(std::move(set)), rows(row_types(columns, finds_rows))
 {
-    if (options_.flag_true != nullptr)
-        flags_ = {CStringGetTextDatum(options_.flag_false), CStringGetTextDatum(options_.flag_true)};
 }
 
-Vec<Writer::Field> Writer::make_fields() const
+Writer::Writer(const Layout &layout, catalog::BatchId &batch_id)
+    : layout_(layout), options_(layout.flow.options), batch_id_(batch_id), ledger_(layout), deletes_({}, true),
+      moves_(columns_up_to(layout, Role::Change::Period), true),
+      updates_(columns_up_to(layout, Role::Change::Values), true), inserts_(layout.shape.present(), false),
+      forgotten_({plain_type(TIDOID)}), remembered_(pg::types_of(ledger_.columns))
 {
-    Vec<Field> fields;
-    const auto add = [&](Field field) {
-        if (field.name != nullptr)
-            fields.push(field);
-    };
-    add({Field::From, 0, options_.valid_from_column, layout_.instant_type()});
-    add({Field::To, 0, options_.valid_to_column, layout_.instant_type()});
-    add({Field::Flag, 0, options_.is_current_column, plain_type(options_.flag_true != nullptr ? TEXTOID : BOOLOID)});
-    add({Field::Deleted, 0, options_.is_deleted_column, plain_type(BOOLOID)});
-    for (int i = 0; i < layout_.width(); i++) {
-        add({Field::Held, i, layout_.held[i]->target_name, layout_.types[i]});
-        add({Field::Previous, i, layout_.held[i]->previous_name, layout_.types[i]});
-    }
-    return fields;
 }
 
-// After the fields comes a stored row's table and ctid, or a new row's number.
-Vec<pg::Type> Writer::types(int field_count, bool with_id) const
+void Writer::fill(TupleTableSlot *slot, const Statement &statement, const scd::TargetRow &row)
 {
-    Vec<pg::Type> types;
-    for (int i = 0; i < field_count; i++)
-        types.push(fields_[i].type);
-    if (with_id) {
-        types.push(plain_type(OIDOID));
-        types.push(plain_type(TIDOID));
-    } else if (options_.surrogate_key != nullptr) {
-        types.push(plain_type(INT8OID));
-    }
-    return types;
+    const Makings makings{row, layout_.open_end, layout_.flow.progress.last_surrogate + inserted_, batch_id_.get()};
+    layout_.shape.fill(slot, statement.columns, makings);
 }
 
-void Writer::fill(TupleTableSlot *slot, const scd::TargetRow &row, int field_count) const
+void Writer::add_stored(Statement &statement, const scd::TargetRow &row)
 {
-    for (int i = 0; i < field_count; i++) {
-        const int index = fields_[i].index;
-        switch (fields_[i].part) {
-        case Field::From:
-            set_value(slot, i, row.from);
-            break;
-        case Field::To:
-            set_value(slot, i, row.to ? *row.to : layout_.open_end.value_or(0), !row.to && !layout_.open_end);
-            break;
-        case Field::Flag:
-            set_value(slot, i, flags_[row.to ? 0 : 1]);
-            break;
-        case Field::Deleted:
-            set_value(slot, i, BoolGetDatum(row.deleted));
-            break;
-        case Field::Held:
-            set_value(slot, i, row.values.values[index], row.values.nulls[index]);
-            break;
-        case Field::Previous:
-            set_value(slot, i, row.previous.values[index], row.previous.nulls[index]);
-            break;
-        }
-    }
-}
-
-void Writer::add_with_id(pg::Rows &rows, const scd::TargetRow &row, int field_count)
-{
-    TupleTableSlot *slot = rows.begin();
-    fill(slot, row, field_count);
+    TupleTableSlot *slot = statement.rows.begin();
+    fill(slot, statement, row);
     const ItemPointerData place = place_of(row.id);
-    set_value(slot, field_count, ObjectIdGetDatum(row.id.table));
-    set_value(slot, field_count + 1, PointerGetDatum(&place));
-    rows.add();
+    set_value(slot, statement.columns.size(), ObjectIdGetDatum(row.id.table));
+    set_value(slot, statement.columns.size() + 1, PointerGetDatum(&place));
+    statement.rows.add();
 }
 
-Vec<const char *> Writer::inserted_columns() const
+void Writer::load_directly()
 {
-    Vec<const char *> names;
-    for (const Field &field : fields_)
-        names.push(field.name);
-    for (const char *name : {options_.surrogate_key, options_.batch_id_column}) {
-        if (name != nullptr)
-            names.push(name);
-    }
-    return names;
-}
-
-void Writer::load_directly(int64 batch_id)
-{
-    direct_ = DirectLoad::begin(options_.target, inserted_columns());
-    Vec<pg::Type> row_types = types(fields_.size(), false);
-    row_types.push(plain_type(INT8OID));
-    direct_row_ = pg::make_slot(pg::make_descriptor(row_types));
-    set_value(direct_row_, row_types.size() - 1, Int64GetDatum(batch_id));
+    Assert(change_count() == 0);
+    direct_ = DirectLoad::begin(options_.target, pg::names_of(inserts_.columns));
+    direct_row_ = pg::make_slot(pg::make_descriptor(pg::types_of(inserts_.columns)));
 }
 
 void Writer::end_direct_load()
@@ -152,36 +95,36 @@ void Writer::end_direct_load()
 
 void Writer::insert_row(const scd::TargetRow &row)
 {
-    TupleTableSlot *slot = direct_ != nullptr ? direct_row_ : inserts_.begin();
-    fill(slot, row, fields_.size());
+    TupleTableSlot *slot = direct_ != nullptr ? direct_row_ : inserts_.rows.begin();
     inserted_++;
-    if (options_.surrogate_key != nullptr)
-        set_value(slot, fields_.size(), Int64GetDatum(layout_.flow.progress.last_surrogate + inserted_));
+    fill(slot, inserts_, row);
     if (direct_ != nullptr)
         direct_->add(slot);
     else
-        inserts_.add();
+        inserts_.rows.add();
 }
 
 void Writer::update_row(const scd::TargetRow &row)
 {
-    add_with_id(updates_, row, fields_.size());
+    add_stored(updates_, row);
 }
 
 void Writer::move_row(const scd::TargetRow &row)
 {
-    add_with_id(moves_, row, period_field_count_);
+    Assert(layout_.flow.keeps_history());
+    add_stored(moves_, row);
 }
 
 void Writer::delete_row(scd::RowId id)
 {
     scd::TargetRow row;
     row.id = id;
-    add_with_id(deletes_, row, 0);
+    add_stored(deletes_, row);
 }
 
 void Writer::remember(const scd::Memo &memo)
 {
+    Assert(layout_.rules.recall != scd::Recall::Nothing);
     const int width = layout_.width();
     TupleTableSlot *slot = remembered_.begin();
     if (memo.values)
@@ -191,8 +134,8 @@ void Writer::remember(const scd::Memo &memo)
             set_value(slot, key, key_.values[key]);
     }
     set_values(slot, width, memo.sequence, memo.kind == scd::MemoKind::Event ? layout_.rules.sequence_count : 1);
-    set_value(slot, layout_.types.size(), Int16GetDatum(static_cast<int16>(memo.kind)));
-    set_value(slot, layout_.types.size() + 1, BoolGetDatum(memo.deleted));
+    set_value(slot, ledger_.kind, Int16GetDatum(static_cast<int16>(memo.kind)));
+    set_value(slot, ledger_.deleted, BoolGetDatum(memo.deleted));
     remembered_.add();
 }
 
@@ -200,7 +143,7 @@ void Writer::remember_truncate(scd::Row sequence)
 {
     TupleTableSlot *slot = remembered_.begin();
     set_values(slot, layout_.width(), sequence, layout_.rules.sequence_count);
-    set_value(slot, layout_.types.size(), Int16GetDatum(truncate_kind));
+    set_value(slot, ledger_.kind, Int16GetDatum(truncate_kind));
     remembered_.add();
 }
 
@@ -211,69 +154,56 @@ void Writer::forget(scd::RowId id)
     forgotten_.add();
 }
 
-Sql &Writer::assignments(Sql &sql, int field_count) const
+// A statement that sets no column deletes.
+int64 Writer::write_stored(Statement &statement) const
 {
-    pg::Separator comma;
-    sql << "UPDATE " << (partitioned_ ? "" : "ONLY ") << Table{options_.target} << " t SET ";
-    for (int i = 0; i < field_count; i++)
-        sql << comma() << Ident{fields_[i].name} << " = r.c" << i + 1;
-    return sql;
-}
+    const int64 expected = statement.rows.count();
+    if (expected == 0)
+        return 0;
 
-Sql &Writer::match_by_id(Sql &sql, int field_count) const
-{
-    sql << " r WHERE t.ctid = r.c" << field_count + 2;
-    return partitioned_ ? sql << " AND t.tableoid = r.c" << field_count + 1 : sql;
-}
+    const int count = statement.columns.size();
+    const bool partitioned = get_rel_relkind(options_.target) == RELKIND_PARTITIONED_TABLE;
+    Sql sql;
+    sql << (count == 0 ? "DELETE FROM " : "UPDATE ") << (partitioned ? "" : "ONLY ") << Table{options_.target} << " t";
+    for (int i = 0; i < count; i++)
+        sql << (i == 0 ? " SET " : ", ") << Ident{statement.columns[i].name} << " = r.c" << i + 1;
+    sql << (count == 0 ? " USING" : " FROM") << " r WHERE t.ctid = r.c" << count + 2;
+    if (partitioned)
+        sql << " AND t.tableoid = r.c" << count + 1;
 
-int64 Writer::write_existing(pg::Rows &rows, const Sql &sql, const pg::Parameters &parameters) const
-{
-    const int64 expected = rows.count();
-    require_all_written(layout_.flow, rows.feed_lookups(sql, parameters), expected);
+    require_all_written(layout_.flow, statement.rows.feed_lookups(sql), expected);
     return expected;
 }
 
-int64 Writer::write_inserts(int64 batch_id, Progress &progress)
+void Writer::write_inserts()
 {
-    const int64 expected = inserts_.count();
-    if (options_.surrogate_key != nullptr)
-        progress.last_surrogate += inserted_;
-
+    const int64 expected = inserts_.rows.count();
     Sql sql;
-    sql << "INSERT INTO " << Table{options_.target} << " (" << pg::name_list(inserted_columns())
-        << ") OVERRIDING SYSTEM VALUE SELECT r.*" << (options_.batch_id_column != nullptr ? ", $1" : "") << " FROM r";
-    require_all_written(layout_.flow, inserts_.feed(sql, {{INT8OID, Int64GetDatum(batch_id)}}), expected);
-    return inserted_;
+    sql << "INSERT INTO " << Table{options_.target} << " (" << pg::name_list(pg::names_of(inserts_.columns))
+        << ") OVERRIDING SYSTEM VALUE SELECT * FROM r";
+    require_all_written(layout_.flow, inserts_.rows.feed(sql), expected);
 }
 
 void Writer::write_ledger()
 {
     if (forgotten_.count() == 0 && remembered_.count() == 0)
         return;
-    const char *columns = pg::name_list(ledger_columns(layout_));
+    const char *columns = pg::name_list(pg::names_of(checked_ledger_shape(layout_).columns));
     forgotten_.feed_lookups(Sql() << "DELETE FROM ONLY " << Table{options_.ledger} << " t USING r WHERE t.ctid = r.c1");
     remembered_.feed(Sql() << "INSERT INTO " << Table{options_.ledger} << " (" << columns << ") SELECT * FROM r");
 }
 
 // Making room comes before taking it, so that a unique index on current rows holds after each statement.
-void Writer::write(int64 batch_id, Counts &counts, Progress &progress)
+void Writer::write(Counts &counts, Progress &progress)
 {
-    Sql deleting;
-    deleting << "DELETE FROM " << (partitioned_ ? "" : "ONLY ") << Table{options_.target} << " t USING";
-    counts.deleted += write_existing(deletes_, match_by_id(deleting, 0));
-
-    Sql moving;
-    assignments(moving, period_field_count_) << " FROM";
-    counts.updated += write_existing(moves_, match_by_id(moving, period_field_count_));
-
-    Sql updating;
-    assignments(updating, fields_.size());
-    if (options_.batch_id_column != nullptr)
-        updating << ", " << Ident{options_.batch_id_column} << " = $1";
-    counts.updated += write_existing(updates_, match_by_id(updating << " FROM", fields_.size()),
-                                     {{INT8OID, Int64GetDatum(batch_id)}});
-
-    counts.inserted += write_inserts(batch_id, progress);
+    Assert(direct_ == nullptr);
+    counts.deleted += write_stored(deletes_);
+    counts.updated += write_stored(moves_);
+    counts.updated += write_stored(updates_);
+    write_inserts();
+    counts.inserted += inserted_;
+    if (options_.surrogate_key != nullptr)
+        progress.last_surrogate += inserted_;
     write_ledger();
 }
 

@@ -6,6 +6,7 @@
 #include "capture/track.h"
 #include "capture/versions.h"
 #include "catalog/store.h"
+#include "flow/served.h"
 #include "pg/give_way.h"
 
 using namespace cdc;
@@ -20,6 +21,7 @@ CDC_FUNCTION(track)
         options.change_table = pg::read_table_name(name, "change_table");
     options.capture_deletes = call.boolean("capture_deletes");
     options.retention = call.duration("retention");
+    options.require_acceptable = flow::require_flows_served;
     Oid change_table = InvalidOid;
     pg::giving_way([&] { change_table = capture::track(source, options).change_table; });
     return ObjectIdGetDatum(change_table);

@@ -4,8 +4,9 @@
 #include "flow/adjust.h"
 #include "flow/create.h"
 #include "flow/drop.h"
+#include "flow/locks.h"
+#include "operate/repair.h"
 #include "operate/run.h"
-#include "operate/verify.h"
 #include "pg/error.h"
 #include "pg/give_way.h"
 
@@ -40,12 +41,12 @@ Datum apply_of_type(api::Call &call, std::optional<int32> type)
 {
     const Oid target = call.relation("target");
     flow::BatchRequest request;
-    request.batch_size = call.optional_count("batch_size");
-    request.snapshot_at = call.optional_bigint();
+    request.limit.batch_size = call.optional_count("batch_size");
+    request.limit.snapshot_at = call.optional_bigint();
 
     flow::BatchResult result;
     pg::giving_way([&] {
-        Flow flow = lock_flow(target, "apply its flow");
+        Flow flow = flow::lock_flow(target, "apply its flow");
         if (type)
             require_scd_type(flow, *type);
         result = flow::apply_batch(flow, request);

@@ -93,11 +93,11 @@ CDC_FUNCTION(purge_audit)
 CDC_FUNCTION(lag_of)
 {
     const std::optional<FlowOptions> options = own_flow(call);
-    const std::optional<capture::Pending> pending = options ? operate::oldest_pending(*options) : std::nullopt;
+    const std::optional<TimestampTz> pending = options ? operate::oldest_pending_time(*options) : std::nullopt;
     if (!pending)
         return call.null();
-    return DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(std::max(pending->time, GetCurrentTimestamp())),
-                               TimestampTzGetDatum(pending->time));
+    return DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(std::max(*pending, GetCurrentTimestamp())),
+                               TimestampTzGetDatum(*pending));
 }
 
 CDC_FUNCTION(size_of)

@@ -6,7 +6,6 @@
 #include "capture/transaction.h"
 #include "capture/trigger_setup.h"
 #include "capture/versions.h"
-#include "catalog/condition_text.h"
 #include "catalog/counter.h"
 #include "catalog/locks.h"
 #include "catalog/source_names.h"
@@ -79,30 +78,6 @@ Capture create_capture(Oid source, const TrackOptions &options, const Vec<const 
     purge.capture_id = capture.id;
     catalog::save(purge);
     return capture;
-}
-
-void require_flows_served(const Capture &capture, const TrackOptions &options, const Vec<const char *> &chosen)
-{
-    const Vec<CaptureColumn> captured = catalog::select<CaptureColumn>("pkey", capture.id);
-    for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", capture.id)) {
-        const auto refuse = [&](const char *what) {
-            fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                 psprintf("flow %s needs %s of %s", pg::qualified_name(flow.target), what,
-                          pg::qualified_name(capture.source)),
-                 "Keep that in the capture, or drop the flow first.");
-        };
-        if (!options.capture_deletes && flow.source_kind == SourceKind::Table && flow.deletes != Deletes::Ignore)
-            refuse("the deletes");
-        for (const FlowColumn &column : catalog::select<FlowColumn>("pkey", flow.id)) {
-            const CaptureColumn *origin = captured.find([&](const auto &c) { return c.id == column.id; });
-            const bool left_out = origin != nullptr && origin->state == ColumnState::Live &&
-                                  pg::find_column(capture.source, origin->source_name) &&
-                                  !has_name(chosen, origin->source_name);
-            if (left_out &&
-                (column.held() || column.sequence_position || catalog::condition_columns(flow).contains(column.id)))
-                refuse(psprintf("column \"%s\"", origin->source_name));
-        }
-    }
 }
 
 void save_and_announce(Capture &capture)
@@ -220,7 +195,8 @@ Capture track(Oid source, const TrackOptions &options)
                           pg::qualified_name(existing->change_table)),
                  "Leave out change_table. ALTER TABLE can rename or move that table.");
         catalog::take_lock(catalog::Lock::Readers, existing->id, ExclusiveLock);
-        require_flows_served(*existing, options, chosen);
+        if (options.require_acceptable != nullptr)
+            options.require_acceptable(*existing, options.capture_deletes, chosen);
     }
 
     Capture capture = existing ? *existing : create_capture(source, options, chosen);

@@ -13,6 +13,9 @@ struct TrackOptions {
     bool capture_deletes = true;
     Interval retention{0, 7, 0};
     bool implicit = false;
+    // Called with the readers locked out, if the table is tracked already. It may refuse what would be captured from
+    // now on.
+    void (*require_acceptable)(const Capture &, bool capture_deletes, Span<const char *> columns) = nullptr;
 };
 
 std::optional<Capture> find_capture(Oid source);

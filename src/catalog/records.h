@@ -13,7 +13,6 @@ enum class ColumnState {
     Dropped,
     Retired, // dropped or retyped, and its name has passed to another column
 };
-enum class SourceKind { Table, Feed, Watermark, Snapshot };
 enum class OnBadRow { Reject, Stop };
 enum class BatchStatus { Succeeded, Failed };
 using scd::Deletes;
@@ -23,8 +22,6 @@ template <typename Enum>
 inline constexpr std::array<const char *, 0> keywords{};
 template <>
 inline constexpr std::array keywords<ColumnState>{"live", "excluded", "dropped", "retired"};
-template <>
-inline constexpr std::array keywords<SourceKind>{"table", "feed", "watermark", "snapshot"};
 template <>
 inline constexpr std::array keywords<OnBadRow>{"reject", "stop"};
 template <>
@@ -122,7 +119,7 @@ struct FlowOptions : Record {
     CDC_COLUMN(Oid, target) = InvalidOid;
     CDC_COLUMN(Oid, source) = InvalidOid;
     CDC_COLUMN(std::optional<int32>, capture_id);
-    CDC_COLUMN(SourceKind, source_kind) = SourceKind::Table;
+    CDC_COLUMN(const char *, source_kind) = nullptr;
     CDC_COLUMN(std::optional<int32>, scd_type);
     CDC_COLUMN(Oid, ledger) = InvalidOid;
     CDC_COLUMN(Oid, seen) = InvalidOid;
@@ -151,7 +148,6 @@ struct FlowOptions : Record {
     CDC_COLUMN(const char *, time_zone) = nullptr;
 
     bool is_stream() const { return !scd_type; }
-    bool needs_unique_source() const { return source_kind == SourceKind::Table && scd_type; }
 };
 
 struct FlowColumn : Record {
@@ -184,6 +180,16 @@ struct Checkpoint {
     CDC_COLUMN(std::optional<TimestampTz>, clock);
     CDC_COLUMN_NAMED("checkpoint", const char *, text) = nullptr;
     CDC_COLUMN(std::optional<Version>, key_checked_version);
+
+    // Changes up to this version are applied.
+    Version applied() const { return version.value_or(0); }
+    void advance_to(Version reached)
+    {
+        version = std::max(reached, applied());
+        text = psprintf(INT64_FORMAT, *version);
+    }
+    // The next time on the flow's own clock, which only moves forward whatever the server's does.
+    TimestampTz advance_clock(TimestampTz time) { return clock.emplace(clock ? std::max(time, *clock + 1) : time); }
 };
 
 struct Progress : Record {

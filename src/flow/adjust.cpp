@@ -2,10 +2,11 @@
 
 #include "catalog/store.h"
 #include "flow/fit.h"
+#include "flow/locks.h"
 #include "model/condition.h"
+#include "pg/distance.h"
 #include "pg/names.h"
 #include "pg/session.h"
-#include "source/unordered.h"
 #include "target/follow.h"
 #include "target/ledger.h"
 
@@ -42,7 +43,7 @@ const char *read_distance(const Flow &flow, const char *text, const char *argume
                 fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' is not finite", text), hint);
             // A distance that leaves the type's range would fail every batch.
             if (oid == INTERVALOID)
-                source::subtract(pg::instant_as(0, pg::plain_type(column.type)), pg::plain_type(column.type), text);
+                pg::subtract(pg::instant_as(0, pg::plain_type(column.type)), pg::plain_type(column.type), text);
         });
     });
     return text;
@@ -67,8 +68,8 @@ double read_fraction(const FlowOptions &options, const char *text)
 void set_conditions(Flow &flow, const Offer &offer, const Adjustments &given)
 {
     FlowOptions &options = flow.options;
-    require_kind(options, value_of(given.apply_as_truncates) != nullptr, "apply_as_truncates",
-                 {SourceKind::Feed, SourceKind::Watermark});
+    require_kind(options, value_of(given.apply_as_truncates) != nullptr, "apply_as_truncates", SourceKind::InOrder,
+                 false);
     const auto set = [&](const char *&stored, const char *text, const char *argument) {
         if (text != nullptr)
             stored = value_of(text) != nullptr ? resolve_condition(text, argument, flow, offer) : nullptr;
@@ -83,9 +84,9 @@ void set_limits(Flow &flow, const Adjustments &given)
     const char *lateness = value_of(given.max_lateness);
     const char *lookback = value_of(given.lookback);
     const char *fraction = value_of(given.max_delete_fraction);
-    require_kind(options, lateness != nullptr, "max_lateness", {SourceKind::Feed, SourceKind::Watermark});
-    require_kind(options, lookback != nullptr, "lookback", {SourceKind::Watermark});
-    require_kind(options, fraction != nullptr, "max_delete_fraction", {SourceKind::Snapshot});
+    require_kind(options, lateness != nullptr, "max_lateness", SourceKind::InOrder, false);
+    require_kind(options, lookback != nullptr, "lookback", SourceKind::OrderBy);
+    require_kind(options, fraction != nullptr, "max_delete_fraction", SourceKind::Whole);
 
     if (lateness != nullptr)
         lateness = read_distance(flow, lateness, "max_lateness", *flow.in_role(&FlowColumn::sequence_position)[0]);
@@ -137,7 +138,7 @@ void alter_flow(Oid target, const Adjustments &given)
              "Drop it with cdc_scd.drop_flow(), and create another.");
 
     Offer offer;
-    as_flow(flow, [&] { offer = offer_to(flow); });
+    as_flow(flow, [&] { offer = source::open_source(flow).offer(); });
     set_conditions(flow, offer, given);
     as_flow(flow, [&] { target::follow_schema(flow, offer); });
     set_limits(flow, given);

@@ -1,14 +1,13 @@
 // One batch of a flow, from its lock to its audit row.
 #pragma once
 
-#include "capture/versions.h"
-#include "source/reading.h"
+#include "flow/pipeline.h"
+#include "source/source.h"
 
 namespace cdc::flow {
 
 struct BatchRequest {
-    std::optional<int64> batch_size;
-    std::optional<TimestampTz> snapshot_at;
+    source::Limit limit;
     // The target was made by this statement, and has no index yet.
     bool target_is_new = false;
 };
@@ -23,31 +22,29 @@ struct BatchResult {
 // The caller holds the flow's lock.
 BatchResult apply_batch(Flow &flow, const BatchRequest &request);
 
-// Fails unless the transaction can see changes that commit after it began.
-void require_read_committed(const char *action);
-// Runs the body under the snapshot that the flow must read by, unless a batch of the flow has called us.
-void with_flow_snapshot(const Flow &flow, Callback<void(Snapshot)> body);
+// Straight after lock_flow, as the flow's owner: lets its tables follow the source's migrations. Returns what the
+// source offers, or fails if the flow cannot go on.
+Offer catch_up(Flow &flow);
 
 // A batch under way.
 class Batch {
 public:
-    explicit Batch(Flow &flow);
+    explicit Batch(Flow &flow, bool target_is_new = false);
 
-    // The first call makes this a batch that will be audited.
-    int64 id();
-    // Reads under a new snapshot, and writes what was folded.
-    void pass(const Layout &layout, Callback<void(source::Reading &)> read);
-    // Writes what the reader has folded, unless there were no events.
-    void write(source::Reading &reading);
+    // Under a new snapshot, `read` gives the sink events and returns how far it got. Then all of that is written.
+    void make_pass(const Offer &offer, Pass pass, Callback<Checkpoint(Pipeline &)> read);
     // Stores the checkpoint and the audit row.
-    BatchResult finish();
-
-    BatchResult result;
-    catalog::BatchId drawn_id;
+    void finish();
+    const BatchResult &result() const { return result_; }
 
 private:
+    void write(Pipeline &pipeline);
+
     Flow &flow_;
+    bool target_is_new_;
+    catalog::BatchId id_;
     BatchAudit audit_;
+    BatchResult result_;
 };
 
 } // namespace cdc::flow

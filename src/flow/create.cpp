@@ -1,23 +1,20 @@
 #include "flow/create.h"
 
+#include "capture/change_table.h"
 #include "capture/rewind.h"
-#include "capture/track.h"
-#include "capture/transaction.h"
 #include "catalog/counter.h"
-#include "catalog/locks.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/adjust.h"
 #include "flow/batch.h"
 #include "flow/fit.h"
 #include "flow/graph.h"
+#include "flow/isolation.h"
+#include "flow/locks.h"
 #include "flow/options.h"
 #include "pg/error.h"
 #include "pg/session.h"
-#include "source/change_batch.h"
-#include "source/watermark.h"
-#include "target/as_of.h"
-#include "target/ledger.h"
+#include "source/kinds.h"
 #include "target/tables.h"
 
 namespace cdc {
@@ -31,51 +28,10 @@ inline constexpr std::array keywords<StreamMode>{"start", "replay"};
 namespace cdc::flow {
 namespace {
 
-// Tracks the source if need be, and keeps its capture from being purged or removed until the flow is visible.
-Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
-{
-    require_read_committed("create a flow that reads captured changes");
-    if (!capture::find_capture(source)) {
-        pg::require_owner(source, "track it, which this flow needs");
-        pg::lock_existing(source, ShareRowExclusiveLock);
-    }
-    pg::require_select(source);
-    pg::lock_existing(source, AccessShareLock);
-    if (!capture::find_capture(source)) {
-        capture::TrackOptions defaults;
-        defaults.capture_deletes = wants_deletes;
-        defaults.implicit = true;
-        capture::track(source, defaults);
-    }
-
-    Capture capture = capture::require_capture(source);
-    if (needs_deletes && !capture.capture_deletes) {
-        if (!capture.implicit)
-            fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 psprintf("%s is tracked with capture_deletes => false", pg::qualified_name(source)),
-                 "Call cdc_scd.track() again with capture_deletes => true. Only a dimension with deletes => 'ignore' "
-                 "can do without.");
-        capture::begin_capturing_deletes(capture);
-    }
-    capture::restore(capture);
-    catalog::take_lock(catalog::Lock::Readers, capture.id, ShareLock);
-    return capture::require_capture(source);
-}
-
-void require_pollable(Oid source)
-{
-    pg::require_select(source);
-    pg::lock_existing(source, AccessShareLock);
-    if (!pg::has_rows_to_read(source) || get_rel_persistence(source) == RELPERSISTENCE_TEMP)
-        fail(ERRCODE_WRONG_OBJECT_TYPE, psprintf("%s cannot be the source of a flow", pg::qualified_name(source)),
-             "Use a table, view or foreign table that is not temporary.");
-}
-
 // The steps that flows and streams share, in the order of its methods.
 class Creation {
 public:
-    Creation(const FlowOptions &options, const char *target, Oid source, bool needs_deletes)
-        : name_(pg::read_table_name(target, "target"))
+    Creation(const FlowOptions &options, const char *target, Oid source) : name_(pg::read_table_name(target, "target"))
     {
         require_writable();
         flow.options = options;
@@ -83,24 +39,12 @@ public:
         claim_existing_target(source);
         flow.progress.flow_id = flow.options.id = catalog::new_object_id();
 
-        if (options.source_kind == SourceKind::Table || options.source_kind == SourceKind::Feed) {
-            const Capture &capture =
-                flow.capture.emplace(join_capture(source, needs_deletes, options.source_kind == SourceKind::Table));
-            flow.options.capture_id = capture.id;
-            flow.progress.repaired_version = capture.gap_version.value_or(0);
-            flow.progress.checkpoint.key_checked_version = capture.key_dropped_version;
-            if (capture::has_unwritten_changes(capture.id))
-                capture::stamp_early();
-            source::set_version(flow.progress, capture::wait_for_horizon(capture.id, capture::Own::Final).version);
-        } else {
-            require_pollable(source);
-            flow.options.source = source;
-        }
-
+        source_ = &source::open_source(flow);
+        if (source_->kind().is(SourceKind::Captured))
+            require_read_committed("create a flow that reads captured changes");
+        source_->attach(flow, source);
         as_owner([&] {
-            if (flow.capture)
-                capture::require_readable(*flow.capture);
-            offer = offer_to_new(flow);
+            offer = source_->first_offer();
             for (const Offered &offered : offer.columns)
                 flow.columns.push(new_flow_column(flow, offered));
         });
@@ -108,17 +52,11 @@ public:
 
     Oid finish(bool staging, std::optional<BatchRequest> first_load)
     {
+        source_->vet_options(offer);
         bool created = false;
         as_owner([&] {
-            created = target::create_or_adopt(flow, offer, name_);
-            if (!flow.is_stream())
-                target::create_ledger(flow, offer);
-            if (flow.options.source_kind == SourceKind::Watermark)
-                source::create_watermark_tables(flow, offer, staging);
-            if (flow.keeps_history())
-                target::create_as_of(flow.options);
-            if (!created && !flow.is_stream())
-                target::ensure_index(Layout(flow, offer));
+            created = target::provide_target(flow, offer, name_);
+            source_->create_tables(flow, offer, staging);
         });
         catalog::save(flow.options);
         catalog::save(flow.progress);
@@ -147,8 +85,7 @@ private:
             return;
         pg::require_owner(existing, "make it a target");
         refuse_cycle(existing, source);
-        catalog::take_lock(catalog::Lock::Flow, existing, ExclusiveLock);
-        pg::lock_existing(existing, RowExclusiveLock);
+        lock_records(existing, RowExclusiveLock);
         flow.options.target = existing;
         owner_ = pg::owner_of(existing);
     }
@@ -157,6 +94,7 @@ private:
 
     pg::TableName name_;
     Oid owner_ = GetUserId();
+    source::Source *source_;
 };
 
 void name_previous_columns(Flow &flow)
@@ -174,17 +112,6 @@ void name_previous_columns(Flow &flow)
         const bool shortened = strlen(name) < strlen("previous_") + strlen(column.source_name);
         column.previous_name = shortened && taken(name) ? pg::numbered_name(name, taken) : name;
     }
-}
-
-void advise_on_index(const Flow &flow)
-{
-    const char kind = get_rel_relkind(flow.source());
-    const char *column = flow.in_role(&FlowColumn::order_position)[0]->source_name;
-    if (kind != RELKIND_VIEW && kind != RELKIND_FOREIGN_TABLE && !pg::has_index_starting_with(flow.source(), column))
-        ereport(
-            NOTICE,
-            errmsg("%s has no index on \"%s\", so every batch will scan it", pg::qualified_name(flow.source()), column),
-            errhint("Run: CREATE INDEX ON %s (%s)", pg::qualified_name(flow.source()), quote_identifier(column)));
 }
 
 Version first_version_from(const Capture &capture, TimestampTz time, Version known, Version newest, Snapshot snapshot)
@@ -214,8 +141,8 @@ Version first_version_from(const Capture &capture, TimestampTz time, Version kno
 // Moves a new stream's checkpoint back to just before the first version to replay.
 void rewind_checkpoint(Flow &flow, const StreamArguments &arguments)
 {
-    const Capture &capture = flow.captured();
-    const Version newest = flow.progress.checkpoint.version.value_or(0);
+    const Capture &capture = flow.captures[0];
+    const Version newest = flow.checkpoint().applied();
     pg::with_latest_snapshot([&](Snapshot snapshot) {
         const Version known = capture::oldest_known(capture, capture::Need::Changes);
         const Version usable = arguments.initial_rows ? capture::oldest_known(capture, capture::Need::Rows) : known;
@@ -224,7 +151,7 @@ void rewind_checkpoint(Flow &flow, const StreamArguments &arguments)
                                   : arguments.from_version.value_or(usable + 1);
         capture::require_version_within(capture, "from_version", first, usable + 1, newest + 1);
         flow.progress.checkpoint.version.reset();
-        source::set_version(flow.progress, first - 1);
+        flow.progress.checkpoint.advance_to(first - 1);
     });
 }
 
@@ -233,8 +160,7 @@ void rewind_checkpoint(Flow &flow, const StreamArguments &arguments)
 Oid create_flow(const FlowArguments &arguments)
 {
     const FlowOptions options = read_plain_options(arguments);
-    Creation creation(options, arguments.target, arguments.source,
-                      options.source_kind == SourceKind::Table && options.deletes != Deletes::Ignore);
+    Creation creation(options, arguments.target, arguments.source);
     Flow &flow = creation.flow;
 
     assign_columns(flow, creation.offer, arguments);
@@ -244,10 +170,8 @@ Oid create_flow(const FlowArguments &arguments)
     set_tracked_columns(flow, creation.offer, arguments.track_history, arguments.track_history_except);
     if (flow.keeps_previous())
         name_previous_columns(flow);
-    if (options.source_kind == SourceKind::Watermark)
-        advise_on_index(flow);
 
-    const BatchRequest first_load{std::nullopt, arguments.snapshot_at};
+    const BatchRequest first_load{{std::nullopt, arguments.snapshot_at}};
     return creation.finish(arguments.staging, arguments.load_now ? std::optional(first_load) : std::nullopt);
 }
 
@@ -262,7 +186,9 @@ Oid create_stream(const StreamArguments &arguments)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "from_version and from_timestamp cannot both be given",
              "Keep one of the two.");
 
-    Creation creation(FlowOptions{}, arguments.target, arguments.source, true);
+    FlowOptions options;
+    options.source_kind = source::kind_of(options).name;
+    Creation creation(options, arguments.target, arguments.source);
     Flow &flow = creation.flow;
     flow.options.track_new_columns = false;
     if (replay)

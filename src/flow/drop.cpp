@@ -7,6 +7,7 @@
 #include "catalog/locks.h"
 #include "catalog/store.h"
 #include "flow/job.h"
+#include "flow/locks.h"
 #include "model/flow.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
@@ -141,19 +142,18 @@ void forget_flow(const FlowOptions &flow)
         if (pg::has_any_index(helper))
             pg::drop_table(helper);
     }
-    release_capture(flow.capture_id.value_or(0), std::nullopt, true);
+    for (const int32 id : capture_ids(flow))
+        release_capture(id, std::nullopt, true);
 }
 
 void drop_flow(Oid target, bool drop_target)
 {
     // Not lock_flow: holding the change table while waiting for the source could deadlock with a migration.
     wait_for_migrations(require_flow(target, "drop its flow"));
-    catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
-    pg::lock_existing(target, RowExclusiveLock);
+    lock_records(target, RowExclusiveLock);
     // Not load_flow: dropping is the way out for a flow whose records are damaged.
     const FlowOptions flow = require_flow(target, "drop its flow");
-    const Version checkpoint =
-        catalog::find<Progress>("pkey", flow.id).value_or(Progress{}).checkpoint.version.value_or(0);
+    const Version checkpoint = catalog::find<Progress>("pkey", flow.id).value_or(Progress{}).checkpoint.applied();
 
     remove_records(flow);
     pg::drop_table(flow.ledger);
@@ -163,7 +163,8 @@ void drop_flow(Oid target, bool drop_target)
         pg::drop_table(flow.staging);
         pg::drop_table(target);
     }
-    release_capture(flow.capture_id.value_or(0), drop_target ? std::nullopt : std::optional(checkpoint), false);
+    for (const int32 id : capture_ids(flow))
+        release_capture(id, drop_target ? std::nullopt : std::optional(checkpoint), false);
 }
 
 } // namespace cdc::flow

@@ -9,6 +9,15 @@
 namespace cdc::flow {
 namespace {
 
+// InvalidOid for one that was dropped.
+Vec<Oid> sources_of(const FlowOptions &flow)
+{
+    Vec<Oid> sources{flow.source};
+    for (const Capture &capture : captures_of(flow))
+        sources.push(capture.source);
+    return sources;
+}
+
 // The relations whose rows show in this one, one step away: through a flow, a view or partitioning.
 Vec<Oid> inputs_of(Oid relation)
 {
@@ -18,7 +27,7 @@ Vec<Oid> inputs_of(Oid relation)
         if (flow && holder != relation)
             inputs.push(holder);
         else if (flow)
-            inputs.push(source_of(*flow));
+            inputs.append(sources_of(*flow));
     }
     if (get_rel_relkind(relation) != RELKIND_VIEW)
         return inputs;
@@ -52,12 +61,6 @@ void walk_upstream(Oid relation, Vec<Oid> &visited, Callback<void(Oid)> visit)
 }
 
 } // namespace
-
-Oid source_of(const FlowOptions &flow)
-{
-    const std::optional<Capture> capture = catalog::find<Capture>("pkey", flow.capture_id.value_or(0));
-    return capture ? capture->source : flow.source;
-}
 
 Vec<FlowOptions> own_flows_upstream_first()
 {

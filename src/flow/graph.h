@@ -5,9 +5,6 @@
 
 namespace cdc::flow {
 
-// InvalidOid if it was dropped.
-Oid source_of(const FlowOptions &flow);
-
 // The flows whose targets the caller owns, each after those that feed it.
 Vec<FlowOptions> own_flows_upstream_first();
 // Fails if a flow from `source` into the existing table `target` would feed itself.

@@ -4,7 +4,6 @@
 #include "model/shape.h"
 #include "pg/names.h"
 #include "pg/session.h"
-#include "source/repeats.h"
 
 namespace cdc::flow {
 namespace {
@@ -94,11 +93,10 @@ void require_options_to_fit(const FlowOptions &options, const FlowArguments &giv
     require_type(options, given.flag_values != nullptr, "flag_values", history, "2");
     require_type(options, given.open_end != nullptr, "open_end", history, "2");
     require_type(options, given.initial_valid_from != nullptr, "initial_valid_from", history, "2");
-    require_kind(options, given.initial_valid_from != nullptr, "initial_valid_from",
-                 {SourceKind::Table, SourceKind::Snapshot});
-    require_kind(options, given.order_by != nullptr, "order_by", {SourceKind::Watermark});
-    require_kind(options, given.staging, "staging", {SourceKind::Watermark});
-    require_kind(options, given.snapshot_at.has_value(), "snapshot_at", {SourceKind::Snapshot});
+    require_kind(options, given.initial_valid_from != nullptr, "initial_valid_from", SourceKind::InOrder);
+    require_kind(options, given.order_by != nullptr, "order_by", SourceKind::OrderBy);
+    require_kind(options, given.staging, "staging", SourceKind::OrderBy);
+    require_kind(options, given.snapshot_at.has_value(), "snapshot_at", SourceKind::Whole);
 
     if (given.initial_valid_from != nullptr && given.sequence_by != nullptr)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "initial_valid_from does not fit a flow with sequence_by",
@@ -106,10 +104,10 @@ void require_options_to_fit(const FlowOptions &options, const FlowArguments &giv
     if (given.snapshot_at && !given.load_now)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "snapshot_at does not fit load_now => false",
              "Give it to the first apply.");
-    if (options.source_kind == SourceKind::Feed && given.sequence_by == nullptr)
+    if (same_text(options.source_kind, "feed") && given.sequence_by == nullptr)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "source_kind 'feed' needs sequence_by",
              "Name the columns that order a key's events, such as sequence_by => 'updated_at'.");
-    if (options.source_kind == SourceKind::Watermark && given.sequence_by == nullptr && given.order_by == nullptr)
+    if (source::kind_of(options).is(SourceKind::OrderBy) && given.sequence_by == nullptr && given.order_by == nullptr)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "source_kind 'watermark' needs order_by or sequence_by",
              "Name a column that grows with each change, such as order_by => 'updated_at'.");
 }
@@ -147,26 +145,16 @@ void require_usable_keys(const Flow &flow)
     if (keys.size() + std::max(1, flow.in_role(&FlowColumn::sequence_position).size()) >= INDEX_MAX_KEYS)
         fail(ERRCODE_TOO_MANY_COLUMNS, psprintf("keys and sequence_by may have %d columns in all", INDEX_MAX_KEYS - 1),
              "Use fewer.");
-    if (flow.options.source_kind != SourceKind::Table)
-        return;
-
-    source::require_unique_keys(flow);
-    for (const FlowColumn *key : keys) {
-        if (!pg::required_column(flow.source(), key->source_name).not_null)
-            fail(ERRCODE_INVALID_TABLE_DEFINITION,
-                 psprintf("key column \"%s\" of %s may be NULL", key->source_name, pg::qualified_name(flow.source())),
-                 "Make it NOT NULL, or use source_kind 'snapshot', which rejects such rows.");
-    }
 }
 
 void require_time_for_deletes(const Flow &flow)
 {
     const Vec<FlowColumn *> sequence = flow.in_role(&FlowColumn::sequence_position);
-    if (flow.in_order() && !sequence.empty() && flow.options.deletes != Deletes::Ignore &&
-        !pg::is_date_or_time(sequence[0]->type))
+    if (source::kind_of(flow.options).is(SourceKind::InOrder) && !sequence.empty() &&
+        flow.options.deletes != Deletes::Ignore && !pg::is_date_or_time(sequence[0]->type))
         fail(ERRCODE_DATATYPE_MISMATCH,
              psprintf("sequence_by column \"%s\" must be a date or timestamp for source_kind '%s'",
-                      sequence[0]->source_name, keyword(flow.options.source_kind)),
+                      sequence[0]->source_name, flow.options.source_kind),
              "A row that vanishes is deleted at that time. Use another column, or deletes => 'ignore'.");
 }
 
@@ -191,7 +179,11 @@ FlowOptions read_plain_options(const FlowArguments &arguments)
 
     FlowOptions options;
     options.scd_type = arguments.scd_type;
-    options.source_kind = read_keyword<SourceKind>(arguments.source_kind, "source_kind");
+    const source::Kind *kind = source::find_kind(arguments.source_kind);
+    if (kind == nullptr)
+        refuse_keyword(arguments.source_kind, "source_kind",
+                       Vec<const char *>{"table", "feed", "watermark", "snapshot"});
+    options.source_kind = kind->name;
     options.deletes = read_keyword<Deletes>(arguments.deletes, "deletes");
     options.ignore_null_updates = arguments.ignore_null_updates;
     options.all_columns = arguments.columns == nullptr;
@@ -224,9 +216,9 @@ void assign_columns(Flow &flow, const Offer &offer, const FlowArguments &argumen
         pg::choose_columns({arguments.columns, "columns"}, {arguments.except_columns, "except_columns"}, live, source);
     for (int i = 0; i < live.size(); i++) {
         FlowColumn &column = *flow.column(offer.named(live[i].name)->id);
-        if (flow.options.source_kind == SourceKind::Watermark && arguments.order_by == nullptr)
+        if (offer.kind->is(SourceKind::OrderBy) && arguments.order_by == nullptr)
             column.order_position = column.sequence_position;
-        if (flow.options.source_kind == SourceKind::Watermark && arguments.sequence_by == nullptr)
+        if (offer.kind->is(SourceKind::OrderBy) && arguments.sequence_by == nullptr)
             column.sequence_position = column.order_position;
 
         const bool upstream_batch =
@@ -244,7 +236,8 @@ void read_period_options(Flow &flow, const Offer &offer, const FlowArguments &ar
     flow.options.open_end = read_instant(flow, arguments.open_end, "open_end", type);
     flow.options.initial_valid_from = read_instant(flow, arguments.initial_valid_from, "initial_valid_from", type);
 
-    if (flow.options.open_end == nullptr || !flow.in_order() || !pg::is_date_or_time(type.oid))
+    if (flow.options.open_end == nullptr || !source::kind_of(flow.options).is(SourceKind::InOrder) ||
+        !pg::is_date_or_time(type.oid))
         return;
     const Datum end = pg::from_text(flow.options.open_end, type);
     if (ApplySortComparator(end, false, pg::instant_as(GetCurrentTimestamp(), type), false,

@@ -5,6 +5,29 @@
 #include "pg/error.h"
 
 namespace cdc::flow {
+namespace {
+
+void require_unbroken(const Flow &flow, const Capture &capture)
+{
+    if (!is_broken(flow, capture))
+        return;
+    const char *obstacle = pg::exists(capture.source) ? capture::untrackable(capture.source) : nullptr;
+    const char *hint = obstacle == nullptr
+                           ? repair_hint(flow, capture)
+                           : psprintf("The source cannot be tracked: %s. Undo that and call cdc_scd.repair(%s), "
+                                      "or use a flow with source_kind 'watermark' or 'snapshot'.",
+                                      obstacle, flow.argument());
+    if (flow.has_gap(capture))
+        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             psprintf("flow %s has stopped until repair: rows of its source went unseen", flow.name()), hint,
+             psprintf("The cause: %s.", capture.gap_reason));
+    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+         psprintf("flow %s has stopped: its source %s has inheritance children, whose rows are not captured",
+                  flow.name(), pg::qualified_name(capture.source)),
+         hint);
+}
+
+} // namespace
 
 std::optional<Trouble> source_trouble(const Flow &flow)
 {
@@ -29,42 +52,34 @@ std::optional<Trouble> source_trouble(const Flow &flow)
     return Trouble{"source gone", detail, hint};
 }
 
-const char *repair_hint(const Flow &flow)
+void warn_of_troubles(const Flow &flow)
 {
-    const bool needs_owner = !flow.captured().complete_from && pg::exists(flow.source()) &&
-                             !has_privs_of_role(pg::owner_of(flow.target()), pg::owner_of(flow.source()));
+    if (const std::optional<Trouble> trouble = source_trouble(flow))
+        ereport(WARNING, errmsg("flow %s: %s", flow.name(), trouble->problem), errdetail("%s", trouble->detail),
+                errhint("%s", trouble->hint));
+    for (const Capture &capture : flow.captures) {
+        if (!capture.complete_from && OidIsValid(capture.source))
+            warn(psprintf("flow %s may be missing changes: a trigger on its source is missing or not ENABLE ALWAYS",
+                          flow.name()),
+                 repair_hint(flow, capture));
+    }
+}
+
+const char *repair_hint(const Flow &flow, const Capture &capture)
+{
+    const bool needs_owner = !capture.complete_from && pg::exists(capture.source) &&
+                             !has_privs_of_role(pg::owner_of(flow.target()), pg::owner_of(capture.source));
     return needs_owner
                ? psprintf(
                      "Have the owner of %s call cdc_scd.track() again, with its options. Then call cdc_scd.repair(%s).",
-                     pg::qualified_name(flow.source()), flow.argument())
+                     pg::qualified_name(capture.source), flow.argument())
                : psprintf("Call cdc_scd.repair(%s).", flow.argument());
 }
 
-bool is_broken(const Flow &flow)
+bool is_broken(const Flow &flow, const Capture &capture)
 {
     // Other extensions make child tables without firing an event trigger.
-    return flow.has_gap() || pg::has_inheritance_children(flow.source());
-}
-
-void require_unbroken(const Flow &flow)
-{
-    const Capture &capture = flow.captured();
-    if (!is_broken(flow))
-        return;
-    const char *obstacle = pg::exists(capture.source) ? capture::untrackable(capture.source) : nullptr;
-    const char *hint = obstacle == nullptr
-                           ? repair_hint(flow)
-                           : psprintf("The source cannot be tracked: %s. Undo that and call cdc_scd.repair(%s), "
-                                      "or use a flow with source_kind 'watermark' or 'snapshot'.",
-                                      obstacle, flow.argument());
-    if (flow.has_gap())
-        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             psprintf("flow %s has stopped until repair: rows of its source went unseen", flow.name()), hint,
-             psprintf("The cause: %s.", capture.gap_reason));
-    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-         psprintf("flow %s has stopped: its source %s has inheritance children, whose rows are not captured",
-                  flow.name(), pg::qualified_name(capture.source)),
-         hint);
+    return flow.has_gap(capture) || pg::has_inheritance_children(capture.source);
 }
 
 void require_no_children(const Flow &flow)
@@ -78,6 +93,13 @@ void require_no_children(const Flow &flow)
                  psprintf("flow %s has stopped: %s has inheritance children", flow.name(), pg::qualified_name(table)),
                  "Move their rows back and drop them, and apply again. To divide a target, use a partitioned table.");
     }
+}
+
+void require_not_stopped(const Flow &flow)
+{
+    require_no_children(flow);
+    for (const Capture &capture : flow.captures)
+        require_unbroken(flow, capture);
 }
 
 } // namespace cdc::flow

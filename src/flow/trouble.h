@@ -15,13 +15,16 @@ struct Trouble {
 // "source gone" or "source replaced".
 std::optional<Trouble> source_trouble(const Flow &flow);
 
+// Those that let a batch go on.
+void warn_of_troubles(const Flow &flow);
 // For a flow whose capture has missed changes.
-const char *repair_hint(const Flow &flow);
-// Whether rows of its captured source went unseen, or are going so, in a way that stops the flow.
-bool is_broken(const Flow &flow);
-// These fail if the flow has stopped. Its capture must have seen every row of the source.
-void require_unbroken(const Flow &flow);
-// Its tables are read through their own indexes, which do not cover the rows of inheritance children.
+const char *repair_hint(const Flow &flow, const Capture &capture);
+
+// Whether rows of the capture's source went unseen, or are going so, in a way that stops the flow.
+bool is_broken(const Flow &flow, const Capture &capture);
+// A flow's tables are read through their own indexes, which do not cover the rows of inheritance children.
 void require_no_children(const Flow &flow);
+// Fails for either of these.
+void require_not_stopped(const Flow &flow);
 
 } // namespace cdc::flow

@@ -4,6 +4,7 @@
 #include "capture/versions.h"
 #include "catalog/store.h"
 #include "pg/spi.h"
+#include "source/kinds.h"
 
 namespace cdc::migrate {
 namespace {
@@ -17,7 +18,7 @@ bool is_locked_for_ddl(Oid table)
 
 bool has_lost_key(const Capture &capture, const FlowOptions &flow)
 {
-    if (!flow.needs_unique_source())
+    if (!source::kind_of(flow).is(SourceKind::UniqueKeys))
         return false;
     const Vec<FlowColumn> columns = catalog::select<FlowColumn>("pkey", flow.id);
     // The flow's own names lag behind a rename.

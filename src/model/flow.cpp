@@ -1,42 +1,11 @@
 #include "model/flow.h"
 
 #include "catalog/condition_text.h"
-#include "catalog/locks.h"
 #include "catalog/store.h"
 #include "pg/error.h"
-#include "pg/give_way.h"
 #include "pg/session.h"
-#include "pg/spi.h"
 
 namespace cdc {
-namespace {
-
-using catalog::Wanted;
-
-// What a migration locks. A captured source is among them only for a first load: TRUNCATE must not wait for a batch.
-Vec<Wanted> input_locks(const Flow &flow)
-{
-    Vec<Wanted> locks;
-    const bool reads_source = !flow.capture || !flow.progress.loaded;
-    for (const Oid input :
-         {flow.capture ? flow.change_table() : InvalidOid, reads_source ? flow.source() : InvalidOid}) {
-        if (OidIsValid(input)) {
-            pg::note_input(input);
-            locks.push({pg::lock_tag_of(input), AccessShareLock});
-        }
-    }
-    return locks;
-}
-
-Flow without_columns(const FlowOptions &options)
-{
-    return {options,
-            {},
-            catalog::get<Progress>(options.id),
-            catalog::find<Capture>("pkey", options.capture_id.value_or(0))};
-}
-
-} // namespace
 
 FlowColumn *Flow::column(ColumnId id) const
 {
@@ -91,56 +60,29 @@ FlowOptions require_flow(Oid target, const char *action)
     return *options;
 }
 
+Flow load_flow_without_columns(const FlowOptions &options)
+{
+    return {options, {}, catalog::get<Progress>(options.id), captures_of(options)};
+}
+
 Flow load_flow(const FlowOptions &options)
 {
-    Flow flow = without_columns(options);
+    Flow flow = load_flow_without_columns(options);
     flow.columns = catalog::select<FlowColumn>("pkey", options.id);
     return flow;
 }
 
-Flow lock_flow(Oid target, const char *action)
+Vec<int32> capture_ids(const FlowOptions &options)
 {
-    // DDL changes a flow's records under an exclusive lock on one of these, so they are read afterwards.
-    Vec<Wanted> locks = input_locks(without_columns(require_flow(target, action)));
-    locks.push({catalog::lock_tag(catalog::Lock::Flow, target), ExclusiveLock});
-    locks.push({pg::lock_tag_of(target), RowExclusiveLock});
-    catalog::lock_together(locks);
-    return load_flow(require_flow(target, action));
+    return options.capture_id ? Vec<int32>{*options.capture_id} : Vec<int32>{};
 }
 
-void lock_target_exclusively(Flow &flow)
+Vec<Capture> captures_of(const FlowOptions &options)
 {
-    Vec<Wanted> locks = input_locks(flow);
-    for (const Wanted &lock : locks)
-        LockRelease(&lock.tag, lock.mode, false);
-    locks.push({pg::lock_tag_of(flow.target()), AccessExclusiveLock});
-    catalog::lock_together(locks);
-    flow = load_flow(catalog::get<FlowOptions>(flow.options.id));
-}
-
-Vec<Oid> lock_before_snapshot(const Flow &flow)
-{
-    Vec<Oid> locked = flow.capture ? Vec<Oid>{} : pg::lock_relations_of(source_query(flow));
-    for (const Oid input : locked)
-        pg::note_input(input);
-    for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen}) {
-        if (!pg::exists(table))
-            continue;
-        LockRelationOid(table, AccessShareLock);
-        for (const Oid leaf : pg::leaves_of(table, AccessShareLock))
-            locked.push(leaf);
-    }
-    return locked;
-}
-
-pg::Sql source_query(const Flow &flow)
-{
-    Vec<const char *> names;
-    for (const FlowColumn *column : flow.read_columns())
-        names.push(column->source_name);
-    pg::Sql sql;
-    sql << "SELECT " << pg::name_list(names) << " FROM " << pg::Table{flow.source()};
-    return sql;
+    Vec<Capture> captures;
+    for (const int32 id : capture_ids(options))
+        captures.append(catalog::select<Capture>("pkey", id));
+    return captures;
 }
 
 void as_flow(const Flow &flow, Action body)

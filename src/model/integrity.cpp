@@ -6,20 +6,18 @@
 namespace cdc {
 namespace {
 
-bool options_agree(const Flow &flow)
+bool options_agree(const Flow &flow, const SourceKind &kind)
 {
     const FlowOptions &options = flow.options;
     const int32 type = options.scd_type.value_or(1);
-    const bool captured = options.source_kind == SourceKind::Table || options.source_kind == SourceKind::Feed;
     const auto is_misnamed = [&](const Role *role) {
         if (role->name == nullptr || role->need == Role::Need::Request)
             return false;
         return options.*role->name != nullptr ? !role->is_needed_by(options)
                                               : role->is_needed_by(options) && !role->is(Role::Optional);
     };
-    return type >= 1 && type <= 3 && captured == options.capture_id.has_value() &&
-           (!flow.is_stream() || options.source_kind == SourceKind::Table) &&
-           added_roles(options).find(is_misnamed) == nullptr &&
+    return type >= 1 && type <= 3 && kind.is(SourceKind::Captured) == options.capture_id.has_value() &&
+           pg_strcasecmp(options.source_kind, kind.name) == 0 && added_roles(options).find(is_misnamed) == nullptr &&
            (options.flag_true == nullptr) == (options.flag_false == nullptr);
 }
 
@@ -34,23 +32,23 @@ int count_in_role(const Flow &flow, std::optional<int32> FlowColumn::*position)
     return columns.size();
 }
 
-bool roles_agree(const Flow &flow)
+bool roles_agree(const Flow &flow, const SourceKind &kind)
 {
     const int keys = count_in_role(flow, &FlowColumn::key_position);
     const int sequence = count_in_role(flow, &FlowColumn::sequence_position);
     const int order = count_in_role(flow, &FlowColumn::order_position);
     const int checkpoint = flow.progress.checkpoint.watermark.size();
-    return (flow.is_stream() ? keys == 0 : keys > 0) && sequence >= (flow.in_order() ? 0 : 1) &&
-           (flow.options.source_kind == SourceKind::Watermark ? order > 0 : order == 0) &&
-           (checkpoint == 0 || checkpoint == order);
+    return (flow.is_stream() ? keys == 0 : keys > 0) && sequence >= (kind.is(SourceKind::InOrder) ? 0 : 1) &&
+           (kind.is(SourceKind::OrderBy) ? order > 0 : order == 0) && (checkpoint == 0 || checkpoint == order);
 }
 
 bool columns_agree(const Flow &flow, const Offer &offer)
 {
     for (int i = 0; i < flow.columns.size(); i++) {
         const FlowColumn &column = flow.columns[i];
-        const bool is_offered =
-            flow.capture ? i < offer.columns.size() && offer.columns[i].id == column.id : column.id == ColumnId{i + 1};
+        const bool is_offered = offer.kind->is(SourceKind::Captured)
+                                    ? i < offer.columns.size() && offer.columns[i].id == column.id
+                                    : column.id == ColumnId{i + 1};
         if (!is_offered || (column.key_position && !column.held()) ||
             (column.previous_name != nullptr && !flow.keeps_previous()))
             return false;
@@ -62,10 +60,10 @@ bool columns_agree(const Flow &flow, const Offer &offer)
 
 void require_whole(const Flow &flow, const Offer &offer)
 {
-    const char *fault = !options_agree(flow)          ? "its options contradict each other"
-                        : !columns_agree(flow, offer) ? "its columns are not those of its source"
-                        : !roles_agree(flow)          ? "its keys, sequence or checkpoint are incomplete"
-                                                      : nullptr;
+    const char *fault = !options_agree(flow, *offer.kind) ? "its options contradict each other"
+                        : !columns_agree(flow, offer)     ? "its columns are not those of its source"
+                        : !roles_agree(flow, *offer.kind) ? "its keys, sequence or checkpoint are incomplete"
+                                                          : nullptr;
     if (fault != nullptr)
         catalog::fail_as_damaged(psprintf("flow %s", flow.name()), fault);
 }

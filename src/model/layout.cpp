@@ -27,21 +27,22 @@ Vec<pg::Type> event_types(const Flow &flow, const Offer &offer, Span<FlowColumn 
     return types;
 }
 
-scd::Rules rules_of(const Layout &layout, Version through)
+scd::Rules rules_of(const Layout &layout, Pass pass)
 {
     const FlowOptions &options = layout.flow.options;
+    const bool in_order = layout.offer.kind->is(SourceKind::InOrder);
     scd::Rules rules;
     rules.type = static_cast<scd::Type>(options.scd_type.value_or(1));
     rules.deletes = options.deletes;
     rules.ignore_nulls = options.ignore_null_updates;
-    rules.retime = layout.flow.in_order() && !layout.sequence.empty();
-    rules.recall = scd::recall_for(rules, layout.flow.in_order(), !layout.sequence.empty());
+    rules.retime = (in_order || pass.corrects) && !layout.sequence.empty();
+    rules.recall = scd::recall_for(rules, in_order, !layout.sequence.empty());
     rules.width = layout.width();
     rules.sequence_count = layout.types.size() - layout.width();
 
     Vec<scd::ColumnRule> columns;
     for (const FlowColumn *column : layout.held)
-        columns.push({column->tracked, !column->live() && layout.offer.find(column->id)->lost_after < through});
+        columns.push({column->tracked, !column->live() && layout.offer.find(column->id)->lost_after < pass.through});
     rules.columns = columns.begin();
 
     Vec<int> held_sequence;
@@ -56,13 +57,13 @@ scd::Rules rules_of(const Layout &layout, Version through)
 
 } // namespace
 
-Layout::Layout(const Flow &flow, const Offer &offer, Version through)
+Layout::Layout(const Flow &flow, const Offer &offer, Pass pass)
     : flow(flow), offer(offer), held(flow.held_columns()), sequence(flow.in_role(&FlowColumn::sequence_position)),
-      types(event_types(flow, offer, held, sequence)), shape(flow, types)
+      types(event_types(flow, offer, held, sequence)), shape(flow, types), cells(types)
 {
     for (FlowColumn *column : flow.in_role(&FlowColumn::key_position))
         keys.push(held.index_of(column));
-    rules = rules_of(*this, through);
+    rules = rules_of(*this, pass);
     if (flow.options.open_end != nullptr)
         open_end = pg::from_text(flow.options.open_end, instant_type());
 }
@@ -77,7 +78,7 @@ Vec<const char *> Layout::target_order() const
     return names;
 }
 
-int Layout::compare_keys(scd::Cells &cells, scd::Row a, scd::Row b) const
+int Layout::compare_keys(scd::Row a, scd::Row b) const
 {
     for (const int key : keys) {
         if (const int order = cells.compare(key, a.values[key], b.values[key]); order != 0)

@@ -7,9 +7,19 @@
 
 namespace cdc {
 
+// A batch reads and writes in one pass or several, each under rules of its own.
+struct Pass {
+    // Where its changes end. Columns that the source lost later are still live.
+    Version through = PG_INT64_MAX;
+    // Its events correct the target as of now, so they never rewrite the past, whatever the kind of source.
+    bool corrects = false;
+};
+
+inline constexpr Pass correcting_pass{PG_INT64_MAX, true};
+
 struct Layout {
-    // The flow must have followed the offer. For changes that end at `through`, columns lost later are still live.
-    Layout(const Flow &flow, const Offer &offer, Version through = PG_INT64_MAX);
+    // The flow must have followed the offer.
+    Layout(const Flow &flow, const Offer &offer, Pass pass = {});
     Layout(const Layout &) = delete;
     Layout &operator=(const Layout &) = delete;
 
@@ -23,15 +33,22 @@ struct Layout {
     // Positions among the held columns.
     Vec<int> keys;
     Shape shape;
+    mutable TypedCells cells;
     scd::Rules rules;
     std::optional<Datum> open_end;
 
     int width() const { return held.size(); }
     pg::Type instant_type() const { return types[width()]; }
+    // For copying and comparing the parts of an event.
+    scd::Columns value_columns() const { return rules.values(cells); }
+    scd::Columns sequence_columns() const { return rules.sequence(cells); }
+    int compare_instants(scd::Value a, scd::Value b) const { return cells.compare(width(), a, b); }
+    bool reaches_open_end(scd::Value instant) const { return open_end && compare_instants(instant, *open_end) >= 0; }
+
     // The target's keys, and for type 2 the start of a version.
     Vec<const char *> target_order() const;
 
-    int compare_keys(scd::Cells &cells, scd::Row a, scd::Row b) const;
+    int compare_keys(scd::Row a, scd::Row b) const;
     // Such as (id, region)=(7, EU).
     const char *describe_key(scd::Row values) const;
 };

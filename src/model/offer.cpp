@@ -1,80 +1,14 @@
 #include "model/offer.h"
 
-#include "capture/change_table.h"
-#include "catalog/store.h"
-#include "model/integrity.h"
-#include "pg/error.h"
 #include "pg/sql.h"
 
 namespace cdc {
-namespace {
 
-Offer offer_of_capture(const Capture &capture)
+const char *Offer::initial_value_of(const Offered &offered) const
 {
-    Offer offer;
-    for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
-        Offered &offered = offer.columns.push({});
-        offered.id = column.id;
-        offered.state = column.state == ColumnState::Excluded ? ColumnState::Dropped : column.state;
-        offered.name = column.source_name;
-        offered.predecessor = column.predecessor;
-        offered.initial_value = column.initial_value;
-        if (const std::optional<pg::Column> stored = pg::find_column(capture.change_table, column.stored_name)) {
-            offered.type = stored->type;
-            offered.position = stored->position();
-            offered.lost_after = column.filled_from != nullptr ? PG_INT64_MAX : column.lost_after.value_or(0);
-        } else if (column.state == ColumnState::Live) {
-            offered.position = capture::position_of(capture, column);
-        }
-    }
-    return offer;
-}
-
-// With no event trigger to number the source's columns, they are matched with the flow's by name.
-Offer offer_of_relation(const Flow &flow)
-{
-    const Vec<pg::Column> source = pg::columns_of(flow.source());
-    Offer offer;
-    for (const FlowColumn &known : flow.columns) {
-        Offered &offered = offer.columns.push({});
-        offered.id = known.id;
-        offered.name = known.source_name;
-        offered.state = known.state;
-        const pg::Column *column = known.live() ? pg::named(source, known.source_name) : nullptr;
-        if (column != nullptr && pg::widens({known.type, known.typmod}, column->type)) {
-            offered.type = column->type;
-            offered.position = column->position();
-        } else if (known.live()) {
-            offered.state = ColumnState::Dropped;
-        }
-    }
-
-    for (const pg::Column &column : source) {
-        Offered *same_name = offer.columns.find([&](const Offered &offered) {
-            return offered.state == ColumnState::Dropped && same_text(offered.name, column.name);
-        });
-        if (same_name != nullptr)
-            same_name->state = ColumnState::Retired;
-        if (offer.columns.find([&](const Offered &offered) { return offered.position == column.position(); }))
-            continue;
-
-        Offered added{
-            ColumnId{offer.columns.size() + 1}, ColumnState::Live, column.name, column.type, column.position(), {}, {}};
-        if (same_name != nullptr)
-            added.predecessor = same_name->id;
-        offer.columns.push(added);
-    }
-    return offer;
-}
-
-} // namespace
-
-const char *initial_value_of(const Flow &flow, const Offered &offered)
-{
-    if (flow.capture && offered.initial_value == nullptr)
+    if (kind->is(SourceKind::Captured) && offered.initial_value == nullptr)
         return nullptr;
     // The catalog's text may be out of date. The server's copy is not, but lasts only until a rewrite.
-    const Oid table = flow.capture ? flow.change_table() : flow.source();
     const char *name = get_attname(table, static_cast<AttrNumber>(offered.position + 1), false);
     const char *kept = pg::stored_default(table, {name, offered.type});
     return kept != nullptr ? kept : offered.initial_value;
@@ -132,24 +66,6 @@ pg::Type Offer::instant_type(const Flow &flow) const
 {
     const Vec<FlowColumn *> sequence = flow.in_role(&FlowColumn::sequence_position);
     return sequence.empty() ? pg::plain_type(TIMESTAMPTZOID) : find(sequence[0]->id)->type;
-}
-
-Offer offer_to_new(const Flow &flow)
-{
-    if (flow.capture && pg::exists(flow.capture->change_table))
-        return offer_of_capture(*flow.capture);
-    if (!flow.options.capture_id && pg::exists(flow.source()))
-        return offer_of_relation(flow);
-    fail(ERRCODE_UNDEFINED_TABLE,
-         psprintf("the %s of flow %s was dropped", flow.options.capture_id ? "change table" : "source", flow.name()),
-         psprintf("The target keeps its rows. Call cdc_scd.drop_flow(%s).", flow.argument()));
-}
-
-Offer offer_to(const Flow &flow)
-{
-    Offer offer = offer_to_new(flow);
-    require_whole(flow, offer);
-    return offer;
 }
 
 } // namespace cdc

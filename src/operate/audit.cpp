@@ -55,13 +55,20 @@ int64 purge_audit(const FlowOptions &flow, TimestampTz before, bool failures_onl
     return removed;
 }
 
-std::optional<capture::Pending> oldest_pending(const FlowOptions &flow)
+std::optional<capture::Pending> oldest_pending(const FlowOptions &flow, const Capture &capture)
 {
-    const std::optional<Capture> capture = catalog::find<Capture>("pkey", flow.capture_id.value_or(0));
     const std::optional<Progress> progress = catalog::find<Progress>("pkey", flow.id, GetActiveSnapshot());
-    if (!capture || !progress)
-        return std::nullopt;
-    return capture::peek_change_after(capture->change_table, progress->checkpoint.version.value_or(0));
+    return progress ? capture::peek_change_after(capture.change_table, progress->checkpoint.applied()) : std::nullopt;
+}
+
+std::optional<TimestampTz> oldest_pending_time(const FlowOptions &flow)
+{
+    std::optional<TimestampTz> oldest;
+    for (const Capture &capture : captures_of(flow)) {
+        if (const std::optional<capture::Pending> pending = oldest_pending(flow, capture))
+            oldest = std::min(pending->time, oldest.value_or(DT_NOEND));
+    }
+    return oldest;
 }
 
 } // namespace cdc::operate

@@ -11,7 +11,8 @@ void record_failure(Oid target, TimestampTz started_at, const ErrorData &error);
 // Removes the flow's audit rows that finished before a time, with their rejects. Returns how many.
 int64 purge_audit(const FlowOptions &flow, TimestampTz before, bool failures_only);
 
-// It waits for no lock, and is empty if it would have to.
-std::optional<capture::Pending> oldest_pending(const FlowOptions &flow);
+// These wait for no lock, and are empty if they would have to.
+std::optional<capture::Pending> oldest_pending(const FlowOptions &flow, const Capture &capture);
+std::optional<TimestampTz> oldest_pending_time(const FlowOptions &flow);
 
 } // namespace cdc::operate

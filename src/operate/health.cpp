@@ -10,15 +10,15 @@
 #include "pg/error.h"
 #include "pg/session.h"
 #include "pg/spi.h"
-#include "source/repeats.h"
-#include "source/watermark.h"
+#include "source/kinds.h"
 #include "target/follow.h"
 #include "target/ledger.h"
 
 namespace cdc::operate {
 namespace {
 
-using Troubles = Vec<flow::Trouble>;
+using flow::Trouble;
+using Troubles = Vec<Trouble>;
 
 // A flow's latest batch that rejected rows.
 struct Rejection {
@@ -62,20 +62,14 @@ const char *blindness_of(const Capture &capture)
 }
 
 // Fails as the next apply would.
-void require_able_to_go_on(Flow flow, const Offer &offer)
+void require_able_to_go_on(const Flow &flow)
 {
+    const source::Source &source = source::open_source(flow);
+    const Offer offer = source.offer();
     target::require_essential_columns(flow, offer);
     target::require_ledger(flow);
-    if (flow.options.source_kind == SourceKind::Watermark)
-        source::require_seen_table(flow);
-    flow::require_no_children(flow);
-    if (flow.capture)
-        flow::require_unbroken(flow);
-    if (!flow.options.needs_unique_source())
-        return;
-    for (FlowColumn &column : flow.columns)
-        column.source_name = offer.find(column.id)->name;
-    source::require_unique_keys(flow);
+    flow::require_not_stopped(flow);
+    source.require_able_to_read(offer);
 }
 
 class Checkup {
@@ -88,11 +82,11 @@ public:
     void check_capture(int32 id, const Vec<const char *> &told, Troubles &troubles) const;
 
 private:
-    std::optional<flow::Trouble> stopped(const Flow &flow) const;
-    std::optional<flow::Trouble> behind(const Flow &flow) const;
-    std::optional<flow::Trouble> future(const Flow &flow) const;
-    std::optional<flow::Trouble> rejects(const Flow &flow) const;
-    std::optional<flow::Trouble> pinned(const Capture &capture, const FlowOptions &flow) const;
+    std::optional<Trouble> stopped(const Flow &flow) const;
+    std::optional<Trouble> behind(const Flow &flow, const Capture &capture) const;
+    std::optional<Trouble> future(const Flow &flow) const;
+    std::optional<Trouble> rejects(const Flow &flow) const;
+    std::optional<Trouble> pinned(const Capture &capture, const FlowOptions &flow) const;
 
     Interval max_lag_;
     TimestampTz now_ = GetCurrentTimestamp();
@@ -102,7 +96,7 @@ private:
 };
 
 // An error's text may quote a row, so only the flow's owner gets it.
-flow::Trouble from_error(Oid owned, const char *problem, const char *message, const char *hint)
+Trouble from_error(Oid owned, const char *problem, const char *message, const char *hint)
 {
     if (!pg::is_own(owned))
         return {problem, "The cause is shown only to the owner.", "Call cdc_scd.health() as the owner."};
@@ -110,28 +104,27 @@ flow::Trouble from_error(Oid owned, const char *problem, const char *message, co
             hint != nullptr ? hint : "Remove the cause. The changes wait, and the next run applies them."};
 }
 
-std::optional<flow::Trouble> Checkup::stopped(const Flow &flow) const
+std::optional<Trouble> Checkup::stopped(const Flow &flow) const
 {
-    const ErrorData *error = pg::attempt([&] { require_able_to_go_on(load_flow(flow.options), offer_to(flow)); });
+    const ErrorData *error = pg::attempt([&] { require_able_to_go_on(flow); });
     return error != nullptr ? std::optional(from_error(flow.target(), "stopped", error->message, error->hint))
                             : std::nullopt;
 }
 
-std::optional<flow::Trouble> Checkup::behind(const Flow &flow) const
+std::optional<Trouble> Checkup::behind(const Flow &flow, const Capture &capture) const
 {
-    const std::optional<capture::Pending> pending = oldest_pending(flow.options);
+    const std::optional<capture::Pending> pending = oldest_pending(flow.options, capture);
     if (!pending || pg::compare_age(pending->time, now_, max_lag_) <= 0)
         return std::nullopt;
     const char *detail = psprintf("Its oldest pending change is from %s.",
                                   pg::to_text(TimestampTzGetDatum(pending->time), TIMESTAMPTZOID));
-    if (floors_.limit(flow.captured().id, pending->version) < pending->version)
-        return flow::Trouble{"behind", psprintf("%s An open or prepared transaction holds it back.", detail),
-                             "End that transaction. See pg_prepared_xacts and pg_stat_activity."};
-    return flow::Trouble{"behind", detail,
-                         psprintf("Run CALL cdc_scd.run(%s), and check its schedule.", flow.argument())};
+    if (floors_.limit(capture.id, pending->version) < pending->version)
+        return Trouble{"behind", psprintf("%s An open or prepared transaction holds it back.", detail),
+                       "End that transaction. See pg_prepared_xacts and pg_stat_activity."};
+    return Trouble{"behind", detail, psprintf("Run CALL cdc_scd.run(%s), and check its schedule.", flow.argument())};
 }
 
-std::optional<flow::Trouble> Checkup::future(const Flow &flow) const
+std::optional<Trouble> Checkup::future(const Flow &flow) const
 {
     const TimestampTz tomorrow = now_ + USECS_PER_DAY;
     const char *ahead = nullptr;
@@ -146,32 +139,31 @@ std::optional<flow::Trouble> Checkup::future(const Flow &flow) const
         });
     };
     const Vec<FlowColumn *> order = flow.in_role(&FlowColumn::order_position);
-    for (int i = 0; i < std::min(order.size(), flow.progress.checkpoint.watermark.size()); i++)
-        check(flow.progress.checkpoint.watermark[i], order[i]->type);
+    for (int i = 0; i < std::min(order.size(), flow.checkpoint().watermark.size()); i++)
+        check(flow.checkpoint().watermark[i], order[i]->type);
     if (const Vec<FlowColumn *> sequence = flow.in_role(&FlowColumn::sequence_position); !sequence.empty())
         check(flow.progress.newest, sequence[0]->type);
-    if (ahead == nullptr && flow.progress.checkpoint.clock > tomorrow)
-        ahead = pg::to_text(TimestampTzGetDatum(*flow.progress.checkpoint.clock), TIMESTAMPTZOID);
+    if (ahead == nullptr && flow.checkpoint().clock > tomorrow)
+        ahead = pg::to_text(TimestampTzGetDatum(*flow.checkpoint().clock), TIMESTAMPTZOID);
     if (ahead == nullptr)
         return std::nullopt;
-    return flow::Trouble{
-        "future",
-        psprintf("It has reached %s, so changes with earlier times are missed, refused or overruled.",
-                 pg::is_own(flow.target()) ? ahead : "a time more than a day ahead"),
-        "If that time is a mistake, correct the source, call cdc_scd.drop_flow(), and create a flow with a "
-        "new target."};
+    return Trouble{"future",
+                   psprintf("It has reached %s, so changes with earlier times are missed, refused or overruled.",
+                            pg::is_own(flow.target()) ? ahead : "a time more than a day ahead"),
+                   "If that time is a mistake, correct the source, call cdc_scd.drop_flow(), and create a flow with a "
+                   "new target."};
 }
 
-std::optional<flow::Trouble> Checkup::rejects(const Flow &flow) const
+std::optional<Trouble> Checkup::rejects(const Flow &flow) const
 {
     const Rejection *last = rejections_.find([&](const Rejection &found) { return found.flow_id == flow.options.id; });
     if (last == nullptr)
         return std::nullopt;
-    return flow::Trouble{"rejects",
-                         psprintf("Batch " INT64_FORMAT " rejected " INT64_FORMAT " %s%s.", last->batch_id, last->count,
-                                  last->count == 1 ? "row" : "rows",
-                                  pg::is_own(flow.target()) ? psprintf(": %s", last->reason) : ""),
-                         "See cdc_scd.rejects, and correct the rows in the source."};
+    return Trouble{"rejects",
+                   psprintf("Batch " INT64_FORMAT " rejected " INT64_FORMAT " %s%s.", last->batch_id, last->count,
+                            last->count == 1 ? "row" : "rows",
+                            pg::is_own(flow.target()) ? psprintf(": %s", last->reason) : ""),
+                   "See cdc_scd.rejects, and correct the rows in the source."};
 }
 
 void Checkup::check_flow(int32 id, Troubles &troubles) const
@@ -180,35 +172,37 @@ void Checkup::check_flow(int32 id, Troubles &troubles) const
     if (!options)
         return;
     const Flow flow = load_flow(*options);
-    const auto add = [&](std::optional<flow::Trouble> trouble) {
+    const auto add = [&](std::optional<Trouble> trouble) {
         if (trouble)
             troubles.push(*trouble);
     };
 
     add(flow::source_trouble(flow));
     // With nothing to read, its applies fail for the reason just given.
-    if (!flow.capture && !pg::exists(flow.source()))
+    if (flow.captures.empty() && !pg::exists(flow.source()))
         return;
-    const std::optional<flow::Trouble> stop = stopped(flow);
+    const std::optional<Trouble> stop = stopped(flow);
     add(stop);
     if (!stop && flow.progress.last_error != nullptr)
         add(from_error(flow.target(), "failing", flow.progress.last_error, flow.progress.last_hint));
-    // A flow that has stopped for unseen rows has said so.
-    if (const char *blindness = flow.capture && !flow::is_broken(flow) ? blindness_of(*flow.capture) : nullptr)
-        add(flow::Trouble{"trigger", blindness, flow::repair_hint(flow)});
-    add(behind(flow));
+    for (const Capture &capture : flow.captures) {
+        // A flow that has stopped for unseen rows has said so.
+        if (const char *blindness = !flow::is_broken(flow, capture) ? blindness_of(capture) : nullptr)
+            add(Trouble{"trigger", blindness, flow::repair_hint(flow, capture)});
+        add(behind(flow, capture));
+    }
     add(future(flow));
     add(rejects(flow));
 }
 
-std::optional<flow::Trouble> Checkup::pinned(const Capture &capture, const FlowOptions &flow) const
+std::optional<Trouble> Checkup::pinned(const Capture &capture, const FlowOptions &flow) const
 {
     if (!pg::exists(flow.target) || pg::owner_of(flow.target) == pg::owner_of(capture.source))
         return std::nullopt;
-    const std::optional<capture::Pending> pending = oldest_pending(flow);
+    const std::optional<capture::Pending> pending = oldest_pending(flow, capture);
     if (!pending || !capture::has_expired(capture, pending->time, now_))
         return std::nullopt;
-    return flow::Trouble{
+    return Trouble{
         "pinned",
         psprintf("Flow %s of role %s has not applied changes that are past their retention.",
                  pg::qualified_name(flow.target),
@@ -238,7 +232,7 @@ void Checkup::check_capture(int32 id, const Vec<const char *> &told, Troubles &t
                       pg::qualified_name(namesake)),
              psprintf("Track that one, and untrack this. If this is the one meant, call %s.", track(capture->source))});
     for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", id)) {
-        if (const std::optional<flow::Trouble> trouble = pinned(*capture, flow))
+        if (const std::optional<Trouble> trouble = pinned(*capture, flow))
             troubles.push(*trouble);
     }
 }
@@ -255,8 +249,7 @@ Troubles examine(Oid owned, const char *problem, Callback<void(Troubles &)> chec
         if (error == nullptr)
             return troubles;
     }
-    if (pg::exists(owned) &&
-        !troubles.find([&](const flow::Trouble &found) { return same_text(found.problem, problem); }))
+    if (pg::exists(owned) && !troubles.find([&](const Trouble &found) { return same_text(found.problem, problem); }))
         troubles.push(from_error(owned, problem, error->message, error->hint));
     return troubles;
 }
@@ -285,10 +278,11 @@ void health(std::optional<Oid> relation, const Interval &max_lag, Callback<void(
         per_row(scratch, [&] {
             if (!checkup.may_see(flow.target))
                 return;
-            for (const flow::Trouble &trouble :
+            for (const Trouble &trouble :
                  examine(flow.target, "stopped", [&](Troubles &found) { checkup.check_flow(flow.id, found); })) {
                 report(flow.target, trouble);
-                told.push({flow.capture_id.value_or(0), trouble.problem});
+                for (const int32 id : capture_ids(flow))
+                    told.push({id, trouble.problem});
             }
         });
     }
@@ -301,7 +295,7 @@ void health(std::optional<Oid> relation, const Interval &max_lag, Callback<void(
                 if (id == capture.id)
                     problems.push(problem);
             }
-            for (const flow::Trouble &trouble : examine(capture.change_table, "trigger", [&](Troubles &found) {
+            for (const Trouble &trouble : examine(capture.change_table, "trigger", [&](Troubles &found) {
                      checkup.check_capture(capture.id, problems, found);
                  }))
                 report(capture.source, trouble);

@@ -4,12 +4,14 @@
 #include "catalog/store.h"
 #include "flow/batch.h"
 #include "flow/graph.h"
+#include "flow/isolation.h"
+#include "flow/locks.h"
 #include "operate/audit.h"
 #include "pg/error.h"
 #include "pg/give_way.h"
 #include "pg/session.h"
-#include "source/change_batch.h"
-#include "source/watermark.h"
+#include "pg/spi.h"
+#include "source/kinds.h"
 
 namespace cdc::operate {
 namespace {
@@ -36,13 +38,14 @@ void check_constraints()
     pg::execute(pg::Sql() << "SET CONSTRAINTS ALL IMMEDIATE");
 }
 
-int64 count_pending(Flow &flow)
+int64 count_pending(const Flow &flow)
 {
     int64 events = 0;
     as_flow(flow, [&] {
         flow::with_flow_snapshot(flow, [&](Snapshot snapshot) {
-            events = flow.capture ? source::count_pending_changes(flow, snapshot)
-                                  : source::count_pending_rows(flow, snapshot);
+            source::Source &source = source::open_source(flow);
+            flow::look_through_pipeline(flow, source.offer(), snapshot,
+                                        [&](source::Reading &reading) { events = source.count_pending(reading); });
         });
     });
     return events;
@@ -64,11 +67,11 @@ ErrorData *drain(Oid target, std::optional<int64> batch_size)
     while (left != 0) {
         const TimestampTz started_at = GetCurrentTimestamp();
         ErrorData *error = in_transaction([&] {
-            Flow flow = lock_flow(target, "run its flow");
+            Flow flow = flow::lock_flow(target, "run its flow");
             const bool was_loaded = flow.progress.loaded;
-            const flow::BatchResult batch = flow::apply_batch(flow, {batch_size, std::nullopt});
+            const flow::BatchResult batch = flow::apply_batch(flow, {{batch_size, std::nullopt}});
             check_constraints();
-            if (!batch.more && (was_loaded || !flow.capture))
+            if (!batch.more && (was_loaded || flow.captures.empty()))
                 left = 0;
             else
                 left = left ? std::max<int64>(0, *left - batch.counts.events) : count_pending(flow);
@@ -133,8 +136,8 @@ void run(std::optional<Oid> target, std::optional<int64> batch_size)
     Vec<int32> captures;
     for (const FlowOptions &flow : flows) {
         names.push(psprintf("flow %s", pg::qualified_name(flow.target)));
-        if (target && flow.capture_id)
-            captures.push(*flow.capture_id);
+        if (target)
+            captures.append(capture_ids(flow));
     }
     for (const Capture &capture : target ? Vec<Capture>{} : catalog::select_all<Capture>()) {
         if (pg::is_own(capture.change_table))

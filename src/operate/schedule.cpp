@@ -1,7 +1,7 @@
 #include "operate/schedule.h"
 
-#include "catalog/locks.h"
 #include "flow/job.h"
+#include "flow/locks.h"
 #include "model/flow.h"
 #include "pg/error.h"
 #include "pg/session.h"
@@ -44,8 +44,7 @@ int64 schedule(Oid target, const char *schedule)
 {
     // Not lock_flow: this reads no input, and must keep no migration waiting.
     require_flow(target, "schedule its flow");
-    catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
-    pg::lock_existing(target, AccessShareLock);
+    flow::lock_records(target, AccessShareLock);
     const Flow flow = load_flow(require_flow(target, "schedule its flow"));
     if (!flow::has_pg_cron() || !same_text(flow::pg_cron_database(), get_database_name(MyDatabaseId)))
         refuse_without_pg_cron(flow, schedule);

@@ -1,7 +1,7 @@
-// verify and repair.
+// Finds what is wrong with a flow's target, and with the captures that it reads.
 #pragma once
 
-#include "flow/batch.h"
+#include "pg/memory.h"
 
 namespace cdc::operate {
 
@@ -13,7 +13,5 @@ struct Problem {
 };
 
 void verify(Oid target, Callback<void(const Problem &)> report);
-// Returns the counts of all that it did, pending changes included, and the id of its last batch.
-flow::BatchResult repair(Oid target);
 
 } // namespace cdc::operate

@@ -69,6 +69,16 @@ Vec<Type> types_of(const Span<Typed> &items)
     return types;
 }
 
+// For a row that has just these values, in this order.
+template <typename Item>
+Vec<Field> fields_of(const Span<Item> &items)
+{
+    Vec<Field> fields;
+    for (const Item &item : items)
+        fields.push({item.name, item.type, fields.size()});
+    return fields;
+}
+
 const Column *named(Span<Column> columns, const char *name);
 Vec<const char *> primary_key_of(Oid table);
 // The oldest unique index that lies within these columns, or InvalidOid.

@@ -1,39 +1,28 @@
 #include "source/differences.h"
 
 #include "pg/error.h"
+#include "scd/state.h"
 
 namespace cdc::source {
 
-Differences::Differences(Reading &reading, Report report, bool target_is_new)
-    : layout_(reading.layout), cells_(reading.dimension.cells()), report_(report),
-      values_(layout_.rules.values(cells_)), sequence_(layout_.rules.sequence(cells_))
+Differences::Differences(const Layout &layout, Sink &sink, Report report)
+    : layout_(layout), report_(report), cursor_(sink.live_rows()),
+      stored_(cursor_ != nullptr ? cursor_->next() : nullptr), values_(layout.value_columns()),
+      sequence_(layout.sequence_columns())
 {
-    if (target_is_new)
-        return;
-    cursor_ = make<target::RowCursor>(layout_, cells_, reading.snapshot);
-    stored_ = cursor_->first_of_all();
-    if (stored_ != nullptr && (stored_->to || stored_->deleted))
-        next_live_row();
-}
-
-void Differences::next_live_row()
-{
-    do {
-        stored_ = cursor_->next();
-    } while (stored_ != nullptr && (stored_->to || stored_->deleted));
 }
 
 void Differences::report_extra()
 {
     live_rows_++;
-    if (layout_.rules.deletes != Deletes::Ignore)
+    if (layout_.rules.deletes != Deletes::Ignore && !all_exempt_)
         report_(Difference::Extra, {scd::Operation::Vanish, stored_->values, {}, std::nullopt});
-    next_live_row();
+    stored_ = cursor_->next();
 }
 
 bool Differences::enter_key(scd::Row values)
 {
-    const int order = in_key_ ? layout_.compare_keys(cells_, values, values_.row()) : 1;
+    const int order = in_key_ ? layout_.compare_keys(values, values_.row()) : 1;
     if (order == 0)
         return false;
     if (order < 0)
@@ -51,9 +40,9 @@ bool Differences::enter_key(scd::Row values)
 bool Differences::add(const scd::Event &event)
 {
     if (!enter_key(event.values)) {
-        if (has_event_ && layout_.rules.sequence(cells_).compare(event.sequence, sequence_.row()) == 0)
+        if (has_event_ && layout_.sequence_columns().compare(event.sequence, sequence_.row()) == 0)
             return false;
-        if (has_event_)
+        if (has_event_ && !all_exempt_)
             report_(Difference::Superseded, {operation_, values_.row(), sequence_.row(), std::nullopt});
         repeated_ = has_event_;
         values_.assign(event.values);
@@ -80,27 +69,27 @@ void Differences::leave_key()
     if (!in_key_)
         return;
     int order = 1;
-    while (stored_ != nullptr && (order = layout_.compare_keys(cells_, stored_->values, values_.row())) < 0)
+    while (stored_ != nullptr && (order = layout_.compare_keys(stored_->values, values_.row())) < 0)
         with_scratch_memory([&] { report_extra(); });
     const bool live = stored_ != nullptr && order == 0;
 
     const scd::Event event{operation_, values_.row(), sequence_.row(), std::nullopt};
-    if (has_event_ && !exempt_) {
+    if (has_event_ && !exempt_ && !all_exempt_) {
         const bool deletes = operation_ == scd::Operation::Delete;
         if (deletes && live && layout_.rules.deletes != Deletes::Ignore)
             report_(Difference::Extra, event);
         else if (!deletes && !live)
             report_(Difference::Missing, event);
-        else if (!deletes && !scd::would_keep(layout_.rules, cells_, stored_->values, event.values))
+        else if (!deletes && !scd::would_keep(layout_.rules, layout_.cells, stored_->values, event.values))
             report_(Difference::Changed, event);
-        else if (repeated_)
-            report_(Difference::Superseded, event);
+        else
+            report_(repeated_ ? Difference::Superseded : Difference::None, event);
     }
 
     live_rows_ += live ? 1 : 0;
     // A damaged target may have the key again.
-    while (stored_ != nullptr && layout_.compare_keys(cells_, stored_->values, values_.row()) == 0)
-        next_live_row();
+    while (stored_ != nullptr && layout_.compare_keys(stored_->values, values_.row()) == 0)
+        stored_ = cursor_->next();
 }
 
 void Differences::finish()

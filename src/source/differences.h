@@ -1,11 +1,12 @@
 // Compares rows that claim to be the whole state with a target's live rows, by walking both in key order.
 #pragma once
 
-#include "source/reading.h"
+#include "model/sink.h"
 
 namespace cdc::source {
 
 enum class Difference {
+    None,
     Missing, // the target lacks the row
     Changed,
     Extra,      // the target has a live row that should not be
@@ -17,7 +18,10 @@ public:
     using Report = Callback<void(Difference, const scd::Event &)>;
 
     // `report` must outlive this object. An Extra comes with a Delete or a Vanish.
-    Differences(Reading &reading, Report report, bool target_is_new);
+    Differences(const Layout &layout, Sink &sink, Report report);
+
+    // Before any row is added.
+    bool has_live_rows() const { return stored_ != nullptr; }
 
     // In order of key, and then of sequence. Returns false if it ties with the row before.
     bool add(const scd::Event &event);
@@ -25,6 +29,7 @@ public:
     void add_unusable(scd::Row key);
     // Nothing is to be reported for the key.
     void add_exempt(scd::Row key);
+    void exempt_all() { all_exempt_ = true; }
     void finish();
 
     // Known after finish.
@@ -34,16 +39,15 @@ private:
     // Returns whether the key is a new one.
     bool enter_key(scd::Row values);
     void leave_key();
-    void next_live_row();
     void report_extra();
 
     const Layout &layout_;
-    scd::Cells &cells_;
     Report report_;
-    target::RowCursor *cursor_ = nullptr;
-    const scd::TargetRow *stored_ = nullptr;
+    LiveRows *cursor_;
+    const scd::TargetRow *stored_;
     int64 live_rows_ = 0;
 
+    bool all_exempt_ = false;
     bool in_key_ = false;
     bool has_event_ = false;
     bool exempt_ = false;

@@ -3,7 +3,7 @@
 namespace cdc::source {
 namespace {
 
-// An event's columns, its operation, its arrival, and the reader's own.
+// An event's columns, its operation, its arrival, and the source's own.
 Vec<pg::Type> row_types(const Layout &layout, const Vec<pg::Type> &extra)
 {
     Vec<pg::Type> types;
@@ -32,15 +32,15 @@ void copy_key(const Layout &layout, scd::Row from, scd::RowCopy &to)
     to.assign_each([&](int column) { return layout.held[column]->key_position ? from : scd::Row{}; });
 }
 
-EventSorter::EventSorter(Reading &reading, Order order, const Vec<pg::Type> &extra)
-    : reading_(reading), layout_(reading.layout), order_(order),
-      sorter_(row_types(layout_, extra), sort_columns(layout_, order)),
-      key_(layout_.rules.values(reading.dimension.cells()))
+EventSorter::EventSorter(const Layout &layout, Order order, const Vec<pg::Type> &extra)
+    : layout_(layout), order_(order), sorter_(row_types(layout_, extra), sort_columns(layout_, order)),
+      key_(layout.value_columns())
 {
 }
 
 TupleTableSlot *EventSorter::begin(const scd::Event &event, int64 arrival)
 {
+    Assert(!started_);
     const int width = layout_.width();
     TupleTableSlot *row = sorter_.begin();
     if (event.operation == scd::Operation::Vanish || event.operation == scd::Operation::Touch) {
@@ -61,9 +61,8 @@ TupleTableSlot *EventSorter::peek()
 {
     if (std::exchange(advance_due_, false)) {
         head_ = sorter_.next();
-        head_has_key_ =
-            head_ != nullptr && started_ &&
-            layout_.compare_keys(reading_.dimension.cells(), row_of(head_->tts_values, head_->tts_isnull), key()) == 0;
+        head_has_key_ = head_ != nullptr && started_ &&
+                        layout_.compare_keys(row_of(head_->tts_values, head_->tts_isnull), key()) == 0;
     }
     return head_has_key_ ? head_ : nullptr;
 }
@@ -97,11 +96,6 @@ void EventSorter::for_each_key(Action visit)
     }
     MemoryContextDelete(scratch);
     sorter_.close();
-}
-
-void EventSorter::fold_all(scd::KeyEvents &events)
-{
-    for_each_key([&] { reading_.fold(key(), events); });
 }
 
 } // namespace cdc::source

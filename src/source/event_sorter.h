@@ -1,8 +1,8 @@
 // Sorts a batch's events, and gives them back one key at a time.
 #pragma once
 
+#include "model/sink.h"
 #include "pg/sorter.h"
-#include "source/reading.h"
 
 namespace cdc::source {
 
@@ -11,8 +11,8 @@ public:
     // Each is the order that the fold expects: see scd::KeyEvents.
     enum class Order { Sequence, Arrival };
 
-    // A reader may add columns of its own, from extra_start() on.
-    EventSorter(Reading &reading, Order order, const Vec<pg::Type> &extra = {});
+    // A source may add columns of its own, from extra_start() on.
+    EventSorter(const Layout &layout, Order order, const Vec<pg::Type> &extra = {});
 
     void add(const scd::Event &event, int64 arrival)
     {
@@ -28,8 +28,6 @@ public:
     // What becomes Event::observed.
     void set_observed(std::optional<Datum> instant) { observed_ = instant; }
 
-    // Folds every key, with this object as its events or with a filter over it.
-    void fold_all(scd::KeyEvents &events);
     void for_each_key(Action visit);
     // Only the keys are set.
     scd::Row key() const { return key_.row(); }
@@ -41,7 +39,6 @@ public:
     scd::Event event_of(TupleTableSlot *row) const;
 
 private:
-    Reading &reading_;
     const Layout &layout_;
     Order order_;
     pg::Sorter sorter_;

@@ -1,50 +1,71 @@
 #include "source/feed.h"
 
-#include "capture/rewind.h"
 #include "pg/error.h"
-#include "source/change_batch.h"
+#include "source/captured.h"
 #include "source/unordered.h"
 
 namespace cdc::source {
 namespace {
 
+using capture::Change;
+
 constexpr int64 after_first_load = PG_INT64_MAX / 2;
 
-void add_rows_at_checkpoint(Reading &reading, const Vec<Oid> &leaves, UnorderedEvents &events)
-{
-    capture::scan_source_at(reading.layout.flow.captured(), leaves, reading.progress.checkpoint.version.value_or(0),
-                            reading.snapshot, [&](TupleTableSlot *row, int64 number) { events.add(row, number); });
-}
+class FeedSource final : public CapturedSource {
+public:
+    using CapturedSource::CapturedSource;
 
-} // namespace
+    Checkpoint read(Reading &reading) override;
+    std::optional<Pass> begin_repair() override;
+    Checkpoint repair(Reading &reading) override;
 
-void read_feed(Reading &reading, Version horizon, const Vec<Oid> &leaves)
+private:
+    bool is_event(Change change) const override { return change.adds(); }
+
+    void add_rows_at_checkpoint(Snapshot snapshot, UnorderedEvents &events) const
+    {
+        scan_rows_at(flow_.checkpoint().applied(), snapshot,
+                     [&](TupleTableSlot *row, int64 number) { events.add(row, number); });
+    }
+};
+
+// The first batch begins with the rows that the feed had when the flow was created.
+Checkpoint FeedSource::read(Reading &reading)
 {
     UnorderedEvents events(reading, captured_input(reading.layout));
-    if (!reading.progress.loaded)
-        add_rows_at_checkpoint(reading, leaves, events);
+    if (!flow_.progress.loaded)
+        add_rows_at_checkpoint(reading.snapshot, events);
 
+    Checkpoint reached = flow_.checkpoint();
     int64 arrival = after_first_load;
-    reading.more = scan_batch(reading.layout.flow, reading.progress, horizon, reading.batch_size, reading.snapshot,
-                              [&](capture::Change change) {
-                                  if (change.adds())
-                                      events.add(change.row, arrival++);
-                              });
+    scan_pass(reading, reached, [&](Change change) {
+        if (change.adds())
+            events.add(change.row, arrival++);
+    });
     events.fold();
+    return reached;
 }
 
-void reread_feed(Reading &reading, const Vec<Oid> &leaves)
+std::optional<Pass> FeedSource::begin_repair()
+{
+    lock_leaves();
+    return Pass{};
+}
+
+// A feed has no state to compare with. So every row that it still has is read once more, and events that were applied
+// before change nothing.
+Checkpoint FeedSource::repair(Reading &reading)
 {
     UnorderedEvents events(reading, captured_input(reading.layout));
     events.skip_bad_rows();
-    add_rows_at_checkpoint(reading, leaves, events);
+    add_rows_at_checkpoint(reading.snapshot, events);
     const int64 rows = reading.events;
     const int64 bad_rows = events.skipped();
 
     // Rows lie in the feed in any order. While the change table has them, it tells which of two that tie came later.
     int64 arrival = after_first_load;
-    capture::scan_changes(reading.layout.flow.change_table(), {0, reading.progress.checkpoint.version.value_or(0)},
-                          reading.snapshot, [&](capture::Change change) {
+    capture::scan_changes(capture().change_table, {0, flow_.checkpoint().applied()}, reading.snapshot,
+                          [&](Change change) {
                               if (change.adds())
                                   events.add(change.row, arrival++);
                               return true;
@@ -53,9 +74,14 @@ void reread_feed(Reading &reading, const Vec<Oid> &leaves)
     reading.events = reading.events > 0 ? std::max<int64>(rows, 1) : 0;
 
     if (bad_rows > 0)
-        warn(psprintf("the repair of %s passed over " INT64_FORMAT " bad or too late rows of the feed",
-                      reading.layout.flow.name(), bad_rows),
+        warn(psprintf("the repair of %s passed over " INT64_FORMAT " bad or too late rows of the feed", flow_.name(),
+                      bad_rows),
              "They are still in the feed. Those that came while its triggers were off are not in cdc_scd.rejects.");
+    return flow_.checkpoint();
 }
+
+} // namespace
+
+const Kind feed_kind{{"feed", SourceKind::Captured}, open_as<FeedSource>};
 
 } // namespace cdc::source

@@ -2,8 +2,8 @@
 
 namespace cdc::source {
 
-Newest::Newest(const Layout &layout, scd::Cells &cells)
-    : type_(layout.instant_type()), column_(layout.rules.instant(cells)),
+Newest::Newest(const Layout &layout)
+    : type_(layout.instant_type()), column_(layout.rules.instant(layout.cells)),
       tracked_(!layout.sequence.empty() && OidIsValid(pg::distance_type(type_.oid))), value_(column_)
 {
     if (tracked_ && layout.flow.progress.newest != nullptr)

@@ -8,7 +8,7 @@ namespace cdc::source {
 
 class Newest {
 public:
-    Newest(const Layout &layout, scd::Cells &cells);
+    explicit Newest(const Layout &layout);
 
     void note(const scd::Event &event)
     {

@@ -8,32 +8,6 @@ int Input::position_of(ColumnId id) const
     return index < ids.size() ? fields[index].position : -1;
 }
 
-Input captured_input(const Layout &layout)
-{
-    Vec<ColumnId> ids;
-    Vec<pg::Field> fields;
-    for (const Offered &offered : layout.offer.columns) {
-        if (offered.position < 0 || (offered.state != ColumnState::Live && !layout.flow.column(offered.id)->held()))
-            continue;
-        const char *name =
-            offered.state == ColumnState::Retired ? layout.flow.column(offered.id)->target_name : offered.name;
-        ids.push(offered.id);
-        fields.push({name, offered.type, offered.position});
-    }
-    return {ids, fields};
-}
-
-Input queried_input(const Layout &layout)
-{
-    Vec<ColumnId> ids;
-    Vec<pg::Field> fields;
-    for (const FlowColumn *column : layout.flow.read_columns()) {
-        fields.push({column->source_name, layout.offer.find(column->id)->type, ids.size()});
-        ids.push(column->id);
-    }
-    return {ids, fields};
-}
-
 Sieve::Sieve(Reading &reading, const Input &input)
     : reading_(reading), layout_(reading.layout), input_(input),
       order_(layout_.flow.in_role(&FlowColumn::order_position)),
@@ -74,7 +48,7 @@ Verdict Sieve::judge(TupleTableSlot *row, Datum time)
     if (fault_ != nullptr)
         return Verdict::Bad;
     event_.operation = truncate || deletes_.holds(row) ? scd::Operation::Delete : scd::Operation::Upsert;
-    fault_ = reading_.dimension.room().misfit(event_);
+    fault_ = reading_.sink.misfit(event_);
     return fault_ != nullptr ? Verdict::Bad : truncate ? Verdict::Truncate : Verdict::Event;
 }
 
@@ -94,15 +68,14 @@ const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
             return psprintf("sequence_by column \"%s\" is NULL", layout_.sequence[i]->source_name);
     }
 
-    scd::Cells &cells = reading_.dimension.cells();
     const Oid type = layout_.instant_type().oid;
     const auto sequence = [&] {
         return psprintf("%s %s", layout_.sequence.empty() ? "time" : quote_identifier(layout_.sequence[0]->source_name),
                         pg::to_text(values_[width], type));
     };
-    if (layout_.open_end && cells.compare(width, values_[width], *layout_.open_end) >= 0)
+    if (layout_.reaches_open_end(values_[width]))
         return psprintf("%s is not before open_end", sequence());
-    if (earliest_ && cells.compare(width, values_[width], *earliest_) < 0)
+    if (earliest_ && layout_.compare_instants(values_[width], *earliest_) < 0)
         return psprintf("%s is too late: max_lateness allows nothing before %s", sequence(),
                         pg::to_text(*earliest_, type));
     return nullptr;

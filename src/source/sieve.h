@@ -16,11 +16,6 @@ struct Input {
     int position_of(ColumnId id) const;
 };
 
-// Rows of the flow's change table.
-Input captured_input(const Layout &layout);
-// Rows of source_query.
-Input queried_input(const Layout &layout);
-
 enum class Verdict { Event, Truncate, Bad };
 
 class Sieve {

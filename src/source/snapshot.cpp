@@ -1,10 +1,9 @@
 #include "source/snapshot.h"
 
 #include "pg/error.h"
-#include "source/differences.h"
-#include "source/event_sorter.h"
-#include "source/sieve.h"
-#include "source/table.h"
+#include "source/polled.h"
+#include "source/reconcile.h"
+#include "source/survey.h"
 
 namespace cdc::source {
 namespace {
@@ -39,16 +38,21 @@ pg::Sql ordered_query(const Layout &layout)
     return sql;
 }
 
-void require_later(const Flow &flow, TimestampTz taken_at)
+void require_usable_time(const Layout &layout, TimestampTz taken_at)
 {
+    const Flow &flow = layout.flow;
     if (TIMESTAMP_NOT_FINITE(taken_at))
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "snapshot_at must be finite",
              "Give the time at which the snapshot was taken.");
-    if (flow.progress.checkpoint.clock && taken_at <= *flow.progress.checkpoint.clock)
+    if (flow.checkpoint().clock && taken_at <= *flow.checkpoint().clock)
         fail(ERRCODE_INVALID_PARAMETER_VALUE,
              psprintf("the snapshot at %s is not later than the last one of flow %s, at %s", time_text(taken_at),
-                      flow.name(), time_text(*flow.progress.checkpoint.clock)),
+                      flow.name(), time_text(*flow.checkpoint().clock)),
              "Apply snapshots in the order in which they were taken, each with its own snapshot_at.");
+    if (layout.open_end && pg::is_date_or_time(layout.instant_type().oid) &&
+        layout.reaches_open_end(pg::instant_as(taken_at, layout.instant_type())))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("snapshot_at %s is not before open_end", time_text(taken_at)),
+             "Give the time at which the snapshot was taken.");
 }
 
 void require_few_deletes(const Flow &flow, int64 rows, int64 deletes, int64 live)
@@ -63,69 +67,55 @@ void require_few_deletes(const Flow &flow, int64 rows, int64 deletes, int64 live
              psprintf("If that is right, call cdc_scd.alter_flow(%s, max_delete_fraction => 1).", flow.argument()));
 }
 
-} // namespace
-
-void read_snapshot(Reading &reading, TimestampTz taken_at, bool target_is_new)
+// Returns how many rows have a key.
+int64 yield_rows(Reading &reading, Datum time, Comparison &comparison)
 {
     const Layout &layout = reading.layout;
-    require_later(layout.flow, taken_at);
-    const Datum time = reading.progress.loaded ? TimestampTzGetDatum(taken_at) : first_load_time(layout, taken_at);
-    if (layout.open_end && pg::is_date_or_time(layout.instant_type().oid) &&
-        reading.dimension.cells().compare(layout.width(), pg::instant_as(taken_at, layout.instant_type()),
-                                          *layout.open_end) >= 0)
-        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("snapshot_at %s is not before open_end", time_text(taken_at)),
-             "Give the time at which the snapshot was taken.");
-    const bool not_null = false;
-
-    EventSorter sorter(reading, EventSorter::Order::Arrival);
-    sorter.set_observed(as_observed(layout, taken_at));
-    int64 arrival = 0;
-    int64 deletes = 0;
-    const auto on_difference = [&](Difference difference, scd::Event event) {
-        if (difference == Difference::Superseded)
-            event.operation = event.operation == scd::Operation::Upsert ? scd::Operation::Superseded
-                                                                        : scd::Operation::SupersededDelete;
-        else
-            reading.events++;
-        if (layout.sequence.empty())
-            event.sequence = row_of(&time, &not_null);
-        else if (event.sequence)
-            reading.newest.note(event);
-        deletes += difference == Difference::Extra ? 1 : 0;
-        sorter.add(event, arrival++);
-    };
-
-    Sieve sieve(reading, queried_input(layout));
-    Differences differences(reading, on_difference, target_is_new);
+    Survey survey(reading, queried_input(layout), comparison);
     int64 rows = 0;
     pg::query(ordered_query(layout), {}, [&](TupleTableSlot *row) {
-        if (sieve.judge(row, time) == Verdict::Bad) {
-            reading.events++;
-            sieve.reject(row);
-            if (sieve.has_key())
-                differences.add_unusable(sieve.event().values);
-        } else if (!differences.add(sieve.event())) {
+        if (!survey.add_new(row, time))
             fail(ERRCODE_CARDINALITY_VIOLATION,
                  psprintf("the snapshot for %s repeats key %s", layout.flow.name(),
-                          layout.describe_key(sieve.event().values)),
+                          layout.describe_key(survey.sieve().event().values)),
                  "Remove the duplicate, or use keys or a sequence_by that tell the rows apart.");
-        }
-        rows += sieve.has_key() ? 1 : 0;
+        rows += survey.sieve().has_key() ? 1 : 0;
         return true;
     });
-    differences.finish();
-    require_few_deletes(layout.flow, rows, deletes, differences.live_rows());
-
-    // A key's several rows may add to its history without changing how it ends.
-    int64 changed_keys = 0;
-    sorter.for_each_key([&] {
-        const int64 before = reading.dimension.writer().change_count();
-        reading.fold(sorter.key(), sorter);
-        changed_keys += reading.dimension.writer().change_count() != before ? 1 : 0;
-    });
-    reading.events = std::max(reading.events, changed_keys);
-    reading.progress.checkpoint.clock = taken_at;
-    reading.progress.checkpoint.text = time_text(taken_at);
+    return rows;
 }
+
+// It gives verify and repair no state, because the next apply mends every difference.
+class SnapshotSource final : public PolledSource {
+public:
+    using PolledSource::PolledSource;
+
+    Checkpoint read(Reading &reading) override;
+};
+
+Checkpoint SnapshotSource::read(Reading &reading)
+{
+    const Layout &layout = reading.layout;
+    const TimestampTz taken_at = limit_.snapshot_at.value_or(GetCurrentTimestamp());
+    require_usable_time(layout, taken_at);
+    const Datum time = flow_.progress.loaded ? TimestampTzGetDatum(taken_at) : first_load_time(layout, taken_at);
+
+    int64 rows = 0;
+    const Reconciled found =
+        reconcile(reading, Purpose::Snapshot, {time, as_observed(layout, taken_at)}, Comparison::Order::ByKey,
+                  [&](Comparison &comparison) { rows = yield_rows(reading, time, comparison); });
+    require_few_deletes(flow_, rows, found.deletes, found.live_rows);
+
+    Checkpoint reached = flow_.checkpoint();
+    if (reading.events > 0 || !limit_.only_if_different) {
+        reached.clock = taken_at;
+        reached.text = time_text(taken_at);
+    }
+    return reached;
+}
+
+} // namespace
+
+const Kind snapshot_kind{{"snapshot", SourceKind::InOrder | SourceKind::Whole}, open_as<SnapshotSource>};
 
 } // namespace cdc::source

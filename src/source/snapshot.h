@@ -1,10 +1,10 @@
 // A relation that holds the whole state: its events are its differences from the target.
 #pragma once
 
-#include "source/reading.h"
+#include "source/source.h"
 
 namespace cdc::source {
 
-void read_snapshot(Reading &reading, TimestampTz taken_at, bool target_is_new);
+extern const Kind snapshot_kind;
 
 } // namespace cdc::source

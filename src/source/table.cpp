@@ -1,281 +1,187 @@
 #include "source/table.h"
 
-#include "capture/rewind.h"
-#include "capture/survivors.h"
+#include "capture/mirror.h"
+#include "capture/row_map.h"
+#include "capture/track.h"
+#include "capture/transaction.h"
 #include "pg/error.h"
-#include "source/change_batch.h"
-#include "source/event_sorter.h"
+#include "source/captured.h"
+#include "source/reconcile.h"
 #include "source/repeats.h"
-#include "source/sieve.h"
+#include "source/survey.h"
+#include "source/transactions.h"
 
 namespace cdc::source {
 namespace {
 
 using capture::Change;
-using capture::ChangeType;
-using scd::Operation;
 
-class OneEvent final : public scd::KeyEvents {
+class TableSource final : public CapturedSource {
 public:
-    explicit OneEvent(const scd::Event &event) : event_(&event) {}
-    const scd::Event *next() override { return std::exchange(event_, nullptr); }
+    using CapturedSource::CapturedSource;
+
+    void vet_options(const Offer &offer) const override;
+    void require_able_to_read(const Offer &offer) const override { require_unique_keys(flow_, offer); }
+
+    std::optional<Pass> next_pass(const Offer &offer) override;
+    Checkpoint read(Reading &reading) override;
+
+    bool lock_state() override;
+    void yield_state(Reading &reading, Comparison &comparison) override;
+    std::optional<Pass> begin_repair() override;
+    Checkpoint repair(Reading &reading) override;
 
 private:
-    const scd::Event *event_;
+    void await_horizon(const Offer &offer) override;
+    bool has_state() const { return flow_.progress.loaded && pg::exists(flow_.source()); }
+    void load(Reading &reading, Checkpoint &reached);
+    void read_changes(Reading &reading, Checkpoint &reached);
+    void for_each_original(Reading &reading, Callback<void(scd::Row)> visit) const;
+
+    // Until the batch has found out whether keys were repeated while their constraint was away.
+    std::optional<Version> unchecked_key_drop_;
+    bool keys_repeat_ = false;
+    bool is_correcting_ = false;
 };
 
-Vec<int> all_positions(int count)
+void TableSource::vet_options(const Offer &offer) const
 {
-    Vec<int> positions;
-    for (int i = 0; i < count; i++)
-        positions.push(i);
-    return positions;
-}
-
-// Sorts one row for each change, and gives back one event for each key and transaction. A preimage is sorted only as
-// its place in the change table: it is read again in the rare case that a transaction changed its key twice.
-//
-// If keys were repeated, removing a row need not end its key. So each key's rows are then followed through the
-// whole batch, from their number at its start. While it has several, it keeps its state.
-class TransactionEvents final : public scd::KeyEvents {
-public:
-    TransactionEvents(Reading &reading, bool keys_repeat)
-        : reading_(reading), layout_(reading.layout), keys_repeat_(keys_repeat),
-          sieve_(reading, captured_input(layout_)),
-          sorter_(reading, EventSorter::Order::Arrival,
-                  {pg::plain_type(TIMESTAMPTZOID), pg::plain_type(TIDOID), pg::plain_type(TIDOID)}),
-          time_column_(sorter_.extra_start()), removed_column_(time_column_ + 1), bad_column_(time_column_ + 2),
-          scratch_(pg::make_slot(sorter_.shape())), survivors_(sorter_.shape(), all_positions(layout_.width())),
-          old_key_(layout_.rules.values(reading.dimension.cells())),
-          change_table_(table_open(layout_.flow.change_table(), NoLock)),
-          fetched_(table_slot_create(change_table_, nullptr))
-    {
+    require_unique_keys(flow_, offer);
+    for (const FlowColumn *key : flow_.in_role(&FlowColumn::key_position)) {
+        if (!pg::required_column(flow_.source(), key->source_name).not_null)
+            fail(ERRCODE_INVALID_TABLE_DEFINITION,
+                 psprintf("key column \"%s\" of %s may be NULL", key->source_name, pg::qualified_name(flow_.source())),
+                 "Make it NOT NULL, or use source_kind 'snapshot', which rejects such rows.");
     }
-
-    // Only if keys repeat, and before any change.
-    void add_original(scd::Row key) { put({Operation::Touch, key, {}, std::nullopt}, nullptr, nullptr); }
-    void add(Change change);
-    void fold();
-    const scd::Event *next() override;
-
-private:
-    void put(const scd::Event &event, const ItemPointerData *removed, const ItemPointerData *bad);
-    void put_removal(scd::Row key, const ItemPointerData &place);
-    TupleTableSlot *fetch(Datum place);
-    bool take_transaction(TimestampTz time);
-
-    Reading &reading_;
-    const Layout &layout_;
-    bool keys_repeat_;
-    Sieve sieve_;
-    EventSorter sorter_;
-    int time_column_;
-    int removed_column_;
-    int bad_column_;
-    TupleTableSlot *scratch_;
-    capture::Survivors survivors_;
-    // The rows that the key had at the start of the batch, and still has. Only counted if keys repeat.
-    int64 originals_ = 0;
-
-    Version version_ = 0;
-    TimestampTz time_ = 0;
-    int64 arrival_ = 0;
-    scd::RowCopy old_key_;
-    std::optional<ItemPointerData> preimage_;
-
-    Relation change_table_;
-    TupleTableSlot *fetched_;
-    scd::Event event_;
-};
-
-void TransactionEvents::put(const scd::Event &event, const ItemPointerData *removed, const ItemPointerData *bad)
-{
-    TupleTableSlot *row = sorter_.begin(event, arrival_++);
-    pg::set_value(row, time_column_, TimestampTzGetDatum(time_));
-    pg::set_value(row, removed_column_, PointerGetDatum(removed), removed == nullptr);
-    pg::set_value(row, bad_column_, PointerGetDatum(bad), bad == nullptr);
-    sorter_.commit();
 }
 
-void TransactionEvents::put_removal(scd::Row key, const ItemPointerData &place)
+void TableSource::await_horizon(const Offer &offer)
 {
-    put({Operation::Vanish, key, {}, std::nullopt}, &place, nullptr);
-}
-
-void TransactionEvents::add(Change change)
-{
-    if (std::exchange(version_, change.version()) != change.version())
-        time_ = advance_clock(reading_.progress, change.time());
-
-    const ChangeType type = change.type();
-    const ItemPointerData &place = change.row->tts_tid;
-    reading_.events += type != ChangeType::Preimage ? 1 : 0;
-    if (type == ChangeType::Preimage || type == ChangeType::Delete) {
-        sieve_.extract(change.row, 0);
-        if (sieve_.has_key() && type == ChangeType::Delete) {
-            put_removal(sieve_.event().values, place);
-        } else if (sieve_.has_key()) {
-            copy_key(layout_, sieve_.event().values, old_key_);
-            preimage_ = place;
-        }
+    CapturedSource::await_horizon(offer);
+    if (!may_have_lost_key(flow_, offer, capture()))
         return;
-    }
 
-    const bool bad = sieve_.judge(change.row, TimestampTzGetDatum(time_)) == Verdict::Bad;
-    std::optional<ItemPointerData> replaced = std::exchange(preimage_, std::nullopt);
-    if (replaced && (!sieve_.has_key() ||
-                     layout_.compare_keys(reading_.dimension.cells(), old_key_.row(), sieve_.event().values) != 0)) {
-        put_removal(old_key_.row(), *replaced);
-        replaced.reset();
-    }
-    if (sieve_.has_key())
-        put(sieve_.event(), replaced ? &*replaced : nullptr, bad ? &place : nullptr);
-    else
-        sieve_.reject(change.row);
+    // The key must be back, and is now locked in place. The batch must end after that.
+    lock_leaves();
+    require_unique_keys(flow_, offer);
+    unchecked_key_drop_ = last_key_drop(capture());
+    CapturedSource::await_horizon(offer);
 }
 
-TupleTableSlot *TransactionEvents::fetch(Datum place)
+std::optional<Pass> TableSource::next_pass(const Offer &offer)
 {
-    if (!table_tuple_fetch_row_version(change_table_, reinterpret_cast<ItemPointer>(DatumGetPointer(place)),
-                                       reading_.snapshot, fetched_))
-        elog(ERROR, "a change that was just read is no longer visible");
-    slot_getallattrs(fetched_);
-    return fetched_;
+    if (const std::optional<Pass> pass = CapturedSource::next_pass(offer))
+        return pass;
+    // The changes cannot always tell which of a key's rows is left, as when deletes are not captured.
+    is_correcting_ = std::exchange(keys_repeat_, false) && has_state();
+    return is_correcting_ ? std::optional(correcting_pass) : std::nullopt;
 }
 
-// Leaves the key's rows in survivors_. Returns whether a row that the key had before the transaction may be gone.
-bool TransactionEvents::take_transaction(TimestampTz time)
+Checkpoint TableSource::read(Reading &reading)
 {
-    bool removed = false;
-    if (!keys_repeat_)
-        survivors_.clear();
-    for (TupleTableSlot *row;
-         (row = sorter_.peek()) != nullptr && DatumGetTimestampTz(row->tts_values[time_column_]) == time;
-         sorter_.pop()) {
-        if (!row->tts_isnull[removed_column_]) {
-            if (!survivors_.empty()) {
-                sieve_.extract(fetch(row->tts_values[removed_column_]), 0);
-                std::copy_n(sieve_.event().values.values, layout_.width(), scratch_->tts_values);
-                std::copy_n(sieve_.event().values.nulls, layout_.width(), scratch_->tts_isnull);
-            }
-            const bool was_original = !survivors_.remove(scratch_);
-            originals_ -= was_original && originals_ > 0 ? 1 : 0;
-            removed = removed || was_original || keys_repeat_;
-        }
-        if (sorter_.event_of(row).operation != Operation::Vanish)
-            survivors_.add(row);
+    if (is_correcting_)
+        return repair(reading);
+
+    require_unique_keys(flow_, reading.layout.offer);
+    Checkpoint reached = flow_.checkpoint();
+    if (const std::optional<Version> drop = std::exchange(unchecked_key_drop_, std::nullopt)) {
+        reached.key_checked_version = drop;
+        keys_repeat_ = flow_.progress.loaded && has_repeated_keys(reading, horizon_->version, [&](auto visit) {
+                           for_each_original(reading, visit);
+                       });
+        // Only the horizon is known to have unique keys.
+        if (keys_repeat_)
+            batch_size_.reset();
     }
-    return removed;
-}
 
-const scd::Event *TransactionEvents::next()
-{
-    while (TupleTableSlot *first = sorter_.peek()) {
-        const Datum time = first->tts_values[time_column_];
-        const bool removed = take_transaction(DatumGetTimestampTz(time));
-        if (keys_repeat_ && (originals_ > 0 || survivors_.count() > 1))
-            continue;
-
-        if (survivors_.empty()) {
-            if (!removed)
-                continue;
-            pg::begin_row(scratch_);
-            pg::set_value(scratch_, layout_.width(), time, !layout_.sequence.empty());
-            event_ = {Operation::Vanish,
-                      sorter_.key(),
-                      row_of(scratch_->tts_values, scratch_->tts_isnull, layout_.width()),
-                      {}};
-        } else if (TupleTableSlot *last = survivors_.last(); last->tts_isnull[bad_column_]) {
-            // It may be from an earlier transaction.
-            if (layout_.sequence.empty())
-                pg::set_value(last, layout_.width(), time);
-            event_ = sorter_.event_of(last);
-            reading_.newest.note(event_);
-        } else {
-            with_scratch_memory([&] {
-                sieve_.judge(fetch(last->tts_values[bad_column_]), time);
-                sieve_.reject(fetched_);
-            });
-            continue;
-        }
-        event_.observed = as_observed(layout_, DatumGetTimestampTz(time));
-        return &event_;
+    if (!flow_.progress.loaded && OidIsValid(flow_.source())) {
+        load(reading, reached);
+        return reached;
     }
-    return nullptr;
+    if (!flow_.progress.loaded)
+        warn(psprintf("the source of flow %s was dropped before its first load", flow_.name()),
+             "The target gets only the rows that changed since the flow was created.");
+    read_changes(reading, reached);
+    return reached;
 }
 
-void TransactionEvents::fold()
+void TableSource::load(Reading &reading, Checkpoint &reached)
 {
-    sorter_.for_each_key([&] {
-        survivors_.clear();
-        for (originals_ = 0;
-             sorter_.peek() != nullptr && sorter_.event_of(sorter_.peek()).operation == Operation::Touch; sorter_.pop())
-            originals_++;
-        if (sorter_.peek() != nullptr)
-            reading_.fold(sorter_.key(), *this);
+    const Datum time = first_load_time(reading.layout, reached.advance_clock(horizon_->time));
+    reached.advance_to(horizon_->version);
+    reconcile(reading, Purpose::FirstLoad, {time, std::nullopt}, Comparison::Order::OnePerKey,
+              [&](Comparison &comparison) {
+                  Survey survey(reading, captured_input(reading.layout), comparison);
+                  scan_rows_at(reached.applied(), reading.snapshot,
+                               [&](TupleTableSlot *row, int64) { survey.add_new(row, time); });
+              });
+}
+
+void TableSource::read_changes(Reading &reading, Checkpoint &reached)
+{
+    TransactionEvents events(reading, reached, keys_repeat_);
+    if (keys_repeat_)
+        for_each_original(reading, [&](scd::Row key) { events.add_original(key); });
+    scan_pass(reading, reached, [&](Change change) { events.add(change); });
+    events.fold();
+}
+
+void TableSource::for_each_original(Reading &reading, Callback<void(scd::Row)> visit) const
+{
+    if (pg::exists(flow_.source())) {
+        Sieve sieve(reading, captured_input(reading.layout));
+        scan_rows_at(flow_.checkpoint().applied(), reading.snapshot, [&](TupleTableSlot *row, int64) {
+            sieve.extract(row, 0);
+            if (sieve.has_key())
+                visit(sieve.event().values);
+        });
+    } else if (LiveRows *rows = flow_.options.deletes != Deletes::Ignore ? reading.sink.live_rows() : nullptr) {
+        // With the source gone, the target's live rows are the best witness.
+        while (const scd::TargetRow *row = rows->next())
+            visit(row->values);
+        rows->close();
+    }
+}
+
+bool TableSource::lock_state()
+{
+    if (!has_state() || capture::untrackable(flow_.source()) != nullptr || !capture::is_mirrored(capture()))
+        return false;
+    lock_leaves();
+    return true;
+}
+
+void TableSource::yield_state(Reading &reading, Comparison &comparison)
+{
+    Survey survey(reading, captured_input(reading.layout), comparison);
+    for (const Oid leaf : leaves_)
+        capture::scan_leaf(capture(), leaf, reading.snapshot, [&](TupleTableSlot *row) { survey.add_known(row); });
+    capture::scan_unwritten_changes(capture().id, [&](Change change) { survey.add_pending(change.row); });
+    capture::scan_changes(capture().change_table, {flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {
+        survey.add_pending(change.row);
+        return true;
     });
-    ExecDropSingleTupleTableSlot(fetched_);
-    table_close(change_table_, NoLock);
+}
+
+std::optional<Pass> TableSource::begin_repair()
+{
+    lock_leaves();
+    return has_state() ? std::optional(correcting_pass) : std::nullopt;
+}
+
+Checkpoint TableSource::repair(Reading &reading)
+{
+    Checkpoint advanced = flow_.checkpoint();
+    const TimestampTz now = advanced.advance_clock(GetCurrentTimestamp());
+    reconcile(reading, Purpose::Repair, {TimestampTzGetDatum(now), as_observed(reading.layout, now)},
+              Comparison::Order::Any, [&](Comparison &comparison) { yield_state(reading, comparison); });
+    // Without corrections, changes that are on their way keep their own commit times.
+    return reading.events > 0 ? advanced : flow_.checkpoint();
 }
 
 } // namespace
 
-TimestampTz advance_clock(Progress &progress, TimestampTz time)
-{
-    progress.checkpoint.clock = progress.checkpoint.clock ? std::max(time, *progress.checkpoint.clock + 1) : time;
-    return *progress.checkpoint.clock;
-}
-
-Datum first_load_time(const Layout &layout, TimestampTz time)
-{
-    const char *given = layout.flow.options.initial_valid_from;
-    if (given == nullptr)
-        return TimestampTzGetDatum(time);
-    const Datum initial = pg::from_text(given, layout.instant_type());
-    if (DatumGetTimestampTz(initial) > time)
-        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("initial_valid_from %s is after the first load", given),
-             "Give an earlier time, such as '-infinity'.");
-    return initial;
-}
-
-std::optional<Datum> as_observed(const Layout &layout, TimestampTz time)
-{
-    if (!layout.rules.retime || !pg::is_date_or_time(layout.instant_type().oid))
-        return std::nullopt;
-    return pg::instant_as(time, layout.instant_type());
-}
-
-void load_table(Reading &reading, const capture::Horizon &horizon, const Vec<Oid> &leaves)
-{
-    const Layout &layout = reading.layout;
-    require_unique_keys(layout.flow);
-    const Datum time = first_load_time(layout, advance_clock(reading.progress, horizon.time));
-    set_version(reading.progress, horizon.version);
-
-    // Each key has one row, so there is nothing to sort.
-    Sieve sieve(reading, captured_input(layout));
-    capture::scan_source_at(layout.flow.captured(), leaves, reading.progress.checkpoint.version.value_or(0),
-                            reading.snapshot, [&](TupleTableSlot *row, int64) {
-                                reading.events++;
-                                if (sieve.judge(row, time) == Verdict::Bad) {
-                                    sieve.reject(row);
-                                    return;
-                                }
-                                reading.newest.note(sieve.event());
-                                OneEvent event(sieve.event());
-                                reading.fold(sieve.event().values, event);
-                            });
-}
-
-void read_table(Reading &reading, Version horizon, bool keys_repeat, const Vec<Oid> &leaves)
-{
-    require_unique_keys(reading.layout.flow);
-    TransactionEvents events(reading, keys_repeat);
-    if (keys_repeat)
-        for_each_original(reading, leaves, [&](scd::Row key) { events.add_original(key); });
-    reading.more = scan_batch(reading.layout.flow, reading.progress, horizon, reading.batch_size, reading.snapshot,
-                              [&](Change change) { events.add(change); });
-    events.fold();
-}
+const Kind table_kind{{"table", SourceKind::Captured | SourceKind::InOrder | SourceKind::UniqueKeys},
+                      open_as<TableSource>};
 
 } // namespace cdc::source

@@ -10,7 +10,7 @@ class UnorderedEvents {
 public:
     UnorderedEvents(Reading &reading, const Input &input);
 
-    // Counts the row as an event. A `fault` that the reader has found makes it a bad row.
+    // Counts the row as an event. A `fault` that the source has found makes it a bad row.
     void add(TupleTableSlot *row, int64 arrival, const char *fault = nullptr);
     // For a repair, which sees again the bad rows that were rejected before.
     void skip_bad_rows() { rejecting_ = false; }
@@ -29,11 +29,5 @@ private:
     bool has_truncate_ = false;
     scd::RowCopy truncate_;
 };
-
-// `value` less a distance such as '5 minutes', in the value's own type.
-Datum subtract(Datum value, pg::Type type, const char *distance);
-
-// After a batch is written: drops from the ledger what max_lateness has made useless.
-void prune(const Layout &layout, Progress &progress);
 
 } // namespace cdc::source

@@ -1,283 +1,122 @@
 #include "source/watermark.h"
 
-#include "model/column_fit.h"
-#include "model/helper_table.h"
-#include "pg/ddl.h"
-#include "pg/digest.h"
-#include "pg/row_room.h"
-#include "pg/session.h"
+#include "pg/distance.h"
+#include "source/polled.h"
+#include "source/reconcile.h"
+#include "source/staging.h"
+#include "source/survey.h"
 #include "source/unordered.h"
+#include "source/window.h"
 
 namespace cdc::source {
 namespace {
 
-using pg::Ident;
-using pg::Operator;
-using pg::Sql;
-using pg::Table;
+class WatermarkSource final : public PolledSource {
+public:
+    using PolledSource::PolledSource;
 
-// IS NULL and IS NOT NULL would look into a composite value, and both be false of (1, NULL).
-constexpr const char *is_null = " IS NOT DISTINCT FROM NULL";
-constexpr const char *is_not_null = " IS DISTINCT FROM NULL";
+    void vet_options(const Offer &offer) const override;
+    void create_tables(Flow &flow, const Offer &offer, bool staging) const override;
+    void require_able_to_read(const Offer &) const override { require_seen_table(flow_); }
 
-Vec<pg::Type> order_types(const Layout &layout)
+    Checkpoint read(Reading &reading) override;
+    int64 count_pending(Reading &reading) override;
+
+    bool lock_state() override { return flow_.progress.loaded; }
+    void yield_state(Reading &reading, Comparison &comparison) override;
+    std::optional<Pass> begin_repair() override { return correcting_pass; }
+    Checkpoint repair(Reading &reading) override;
+};
+
+void for_each_pending(Reading &reading, Callback<void(TupleTableSlot *)> visit)
 {
-    Vec<pg::Type> types;
-    for (const FlowColumn *column : layout.flow.in_role(&FlowColumn::order_position))
-        types.push(layout.offer.find(column->id)->type);
-    return types;
+    Window window(reading, std::nullopt);
+    window.for_each_unseen(visit);
+    window.discard();
 }
 
-Vec<pg::Type> digest_types(const Layout &layout)
+// Corrections come just after the newest event, not now: the source's times may trail the clock, and its next real
+// change must win.
+std::optional<Datum> time_of_correction(const Layout &layout, TimestampTz now)
 {
-    Vec<pg::Type> types = order_types(layout);
-    types.push(pg::plain_type(UUIDOID));
-    return types;
+    const pg::Type type = layout.instant_type();
+    const char *newest = layout.flow.progress.newest;
+    if (newest == nullptr)
+        return as_observed(layout, now);
+
+    const char *step = !pg::is_date_or_time(type.oid) ? "-1" : type.typmod < 0 ? "-1 microsecond" : "-1 second";
+    const Datum next = pg::subtract(pg::from_text(newest, type), type, step);
+    return layout.reaches_open_end(next) ? std::nullopt : std::optional(next);
 }
 
-Oid seen_table(const Flow &flow)
+void WatermarkSource::vet_options(const Offer &) const
 {
-    require_seen_table(flow);
-    require_to_fit(flow.options.seen, pg::required_column(flow.options.seen, "digest"), pg::plain_type(UUIDOID));
-    return flow.options.seen;
+    const char form = get_rel_relkind(flow_.source());
+    const char *column = flow_.in_role(&FlowColumn::order_position)[0]->source_name;
+    if (form != RELKIND_VIEW && form != RELKIND_FOREIGN_TABLE && !pg::has_index_starting_with(flow_.source(), column))
+        ereport(NOTICE,
+                errmsg("%s has no index on \"%s\", so every batch will scan it", pg::qualified_name(flow_.source()),
+                       column),
+                errhint("Run: CREATE INDEX ON %s (%s)", pg::qualified_name(flow_.source()), quote_identifier(column)));
 }
 
-std::optional<pg::RowRoom> staging_room(const Layout &layout)
+void WatermarkSource::create_tables(Flow &flow, const Offer &offer, bool staging) const
 {
-    const Oid table = layout.flow.options.staging;
-    if (!pg::exists(table))
-        return std::nullopt;
-    Vec<pg::Field> origins;
-    for (const FlowColumn *column : layout.flow.read_columns())
-        origins.push({column->staging_name, layout.offer.find(column->id)->type, origins.size()});
-    origins.push({"_batch_id", {}, pg::RowRoom::unknown});
-    return pg::RowRoom(table, origins);
+    create_seen_table(flow);
+    if (staging)
+        create_staging_table(flow, offer);
 }
 
-void with_setting_off(const char *name, Action body)
+Checkpoint WatermarkSource::read(Reading &reading)
 {
-    pg::as_role(GetUserId(), [&] {
-        pg::set_locally(name, "off");
-        body();
+    Window window(reading, limit_.batch_size);
+    UnorderedEvents events(reading, queried_input(reading.layout));
+    Staging staging(reading.layout);
+    int64 arrival = 0;
+    window.for_each_unseen([&](TupleTableSlot *row) { events.add(row, ++arrival, staging.add(row)); });
+    events.fold();
+
+    if (reading.events == 0) {
+        window.discard();
+        return flow_.checkpoint();
+    }
+    const Checkpoint reached = window.advance();
+    staging.write(reading.batch_id);
+    return reached;
+}
+
+int64 WatermarkSource::count_pending(Reading &reading)
+{
+    int64 rows = 0;
+    for_each_pending(reading, [&](TupleTableSlot *) { rows++; });
+    return rows;
+}
+
+void WatermarkSource::yield_state(Reading &reading, Comparison &comparison)
+{
+    // Of two rows that tie, the later by order_by counts.
+    Vec<const char *> order;
+    for (const FlowColumn *column : flow_.in_role(&FlowColumn::order_position))
+        order.push(column->source_name);
+
+    Survey survey(reading, queried_input(reading.layout), comparison);
+    pg::query(source_query(flow_) << " ORDER BY " << pg::name_list(order), {}, [&](TupleTableSlot *row) {
+        survey.add_known(row);
+        return true;
     });
+    for_each_pending(reading, [&](TupleTableSlot *row) { survey.add_pending(row); });
+}
+
+Checkpoint WatermarkSource::repair(Reading &reading)
+{
+    const TimestampTz now = GetCurrentTimestamp();
+    reconcile(reading, Purpose::Repair, {TimestampTzGetDatum(now), time_of_correction(reading.layout, now)},
+              Comparison::Order::Any, [&](Comparison &comparison) { yield_state(reading, comparison); });
+    return flow_.checkpoint();
 }
 
 } // namespace
 
-Watermark::Watermark(Reading &reading)
-    : reading_(reading), flow_(reading.layout.flow), input_(queried_input(reading.layout)), sieve_(reading, input_),
-      types_(order_types(reading.layout)), cells_(types_), order_{&cells_, 0, types_.size()}, checkpoint_(order_),
-      last_(order_), current_(order_), digests_(digest_types(reading.layout)), staged_(pg::types_of(input_.fields))
-{
-    for (const FlowColumn *column : flow_.in_role(&FlowColumn::order_position)) {
-        names_.push(column->source_name);
-        positions_.push(input_.position_of(column->id));
-    }
-    for (const pg::Field &field : input_.fields)
-        all_positions_.push(field.position);
-
-    Vec<Datum> values;
-    for (const char *text : reading.progress.checkpoint.watermark)
-        values.push(pg::from_text(text, types_[values.size()]));
-    has_checkpoint_ = !values.empty();
-    if (has_checkpoint_)
-        checkpoint_.assign(row_of(values.begin(), make_array<bool>(values.size())));
-}
-
-// Spelt out column by column, because postgres_fdw sends no row comparison to the other server.
-Watermark::Window Watermark::window(const Vec<const char *> &names) const
-{
-    const char *lookback = flow_.options.lookback;
-    const bool strict = same_text(lookback, "strict");
-    const int count = !has_checkpoint_ ? 0 : lookback != nullptr && !strict ? 1 : names.size();
-
-    Sql sql;
-    pg::Parameters parameters;
-    if (count == 0)
-        sql << Ident{names[0]} << is_not_null;
-    for (int i = 0; i < count; i++) {
-        const Datum value = checkpoint_.row().values[i];
-        parameters.push({types_[i].oid, lookback != nullptr && !strict ? subtract(value, types_[i], lookback) : value});
-        const Operator after{types_[i].oid, BTGreaterStrategyNumber};
-        const Operator from{types_[i].oid, BTGreaterEqualStrategyNumber};
-        const bool last = i == count - 1;
-        sql << Ident{names[i]} << (last && strict ? after : from) << "$" << i + 1;
-        if (!last)
-            sql << " AND (" << Ident{names[i]} << after << "$" << i + 1 << " OR " << Ident{names[i + 1]} << is_null
-                << " OR ";
-    }
-    for (int i = 1; i < count; i++)
-        sql << ")";
-    return {sql.text(), std::move(parameters)};
-}
-
-// A bad row dated far ahead, or one at the end of time, would otherwise hide every row that follows it.
-bool Watermark::can_be_checkpoint(TupleTableSlot *row)
-{
-    return sieve_.judge(row, 0) != Verdict::Bad && !is_endless(row->tts_values[positions_[0]], types_[0].oid);
-}
-
-// Returns false where the batch ends, before this row.
-bool Watermark::take(TupleTableSlot *row, pg::IndexCursor &seen, Callback<void(TupleTableSlot *)> visit)
-{
-    current_.gather(row_of(row->tts_values, row->tts_isnull), positions_.begin());
-    const scd::Row order = current_.row();
-    const bool complete = std::none_of(order.nulls, order.nulls + order_.count, [](bool null) { return null; });
-
-    const pg::Digest digest = pg::digest_of(row, all_positions_, pg::Lifetime::Stored);
-    const Datum key = pg::as_datum(digest);
-    bool is_new = !reading_.progress.loaded;
-    if (!is_new) {
-        seen.seek(&key, std::nullopt, ForwardScanDirection);
-        is_new = !seen.next();
-    }
-
-    if (complete && is_new && reading_.batch_size && unseen_ >= *reading_.batch_size && has_last_ &&
-        order_.compare(order, last_.row()) != 0) {
-        reading_.more = true;
-    }
-    // After the batch is full, the rest of the old window is only searched for rows that must stay seen.
-    const bool full = reading_.more && !order.nulls[0];
-    if (full && (!has_checkpoint_ || order_.compare(order, checkpoint_.row()) > 0))
-        return false;
-    if (full && is_new)
-        return true;
-
-    if (!full && complete && can_be_checkpoint(row)) {
-        last_.assign(order);
-        has_last_ = true;
-    }
-
-    TupleTableSlot *noted = digests_.begin();
-    for (int i = 0; i < order_.count; i++)
-        pg::set_value(noted, i, order.values[i], order.nulls[i]);
-    pg::set_value(noted, order_.count, key);
-    digests_.add();
-
-    if (is_new) {
-        unseen_++;
-        visit(row);
-    }
-    return true;
-}
-
-void Watermark::for_each_unseen(Callback<void(TupleTableSlot *)> visit)
-{
-    pg::IndexCursor seen(seen_table(flow_), {"digest"}, 1, {}, reading_.snapshot);
-    const auto take_row = [&](TupleTableSlot *row) { return take(row, seen, visit); };
-
-    const Window from_checkpoint = window(names_);
-    const auto read_window = [&] {
-        pg::query(source_query(flow_) << " WHERE " << from_checkpoint.condition << " ORDER BY "
-                                      << pg::name_list(names_),
-                  from_checkpoint.parameters, take_row);
-    };
-    // A batch that may stop early should walk an index rather than sort the whole backlog each time.
-    if (reading_.batch_size)
-        with_setting_off("enable_sort", read_window);
-    else
-        read_window();
-
-    // No checkpoint ever reaches these, and they must not vanish. NOT NULL may be unvalidated, or not inherited.
-    pg::query(source_query(flow_) << " WHERE " << Ident{names_[0]} << is_null, {}, take_row);
-    seen.close();
-}
-
-void Watermark::read()
-{
-    UnorderedEvents events(reading_, input_);
-    const std::optional<pg::RowRoom> staging = staging_room(reading_.layout);
-    for_each_unseen([&](TupleTableSlot *row) {
-        const auto value = [&](int column) { return NullableDatum{row->tts_values[column], row->tts_isnull[column]}; };
-        const char *misfit = staging ? staging->misfit(value) : nullptr;
-        events.add(row, unseen_, misfit);
-        if (staging && misfit == nullptr) {
-            pg::share_values(row, staged_.begin(), input_.fields.size());
-            staged_.add();
-        }
-    });
-    events.fold();
-
-    if (reading_.events == 0 || !has_last_ || (has_checkpoint_ && order_.compare(last_.row(), checkpoint_.row()) <= 0))
-        return;
-    checkpoint_.assign(last_.row());
-    has_checkpoint_ = true;
-
-    Sql shown;
-    pg::Separator comma;
-    Vec<const char *> texts;
-    for (int i = 0; i < order_.count; i++)
-        shown << comma() << texts.push(pg::to_text(checkpoint_.row().values[i], types_[i].oid));
-    reading_.progress.checkpoint.watermark = texts;
-    reading_.progress.checkpoint.text = shown.text();
-}
-
-void Watermark::write_seen()
-{
-    Vec<const char *> names;
-    for (int i = 0; i < order_.count; i++)
-        names.push(psprintf("c%d", i + 1));
-    const Window kept = window(names);
-    const Table seen{flow_.options.seen};
-
-    Sql sql;
-    sql << "WITH kept AS MATERIALIZED (SELECT c" << order_.count + 1 << " AS digest FROM r WHERE c1" << is_null
-        << " OR " << kept.condition << ")";
-    sql << ", gone AS (DELETE FROM " << seen << " s WHERE NOT EXISTS (SELECT FROM kept WHERE kept.digest = s.digest))";
-    sql << " INSERT INTO " << seen << " SELECT digest FROM kept ON CONFLICT DO NOTHING";
-    with_setting_off("enable_nestloop", [&] { digests_.feed(sql, kept.parameters); });
-}
-
-void Watermark::write(int64 batch_id)
-{
-    write_seen();
-    if (staged_.count() == 0)
-        return;
-    Vec<const char *> names{"_batch_id"};
-    for (const FlowColumn *column : flow_.read_columns())
-        names.push(column->staging_name);
-    staged_.feed(Sql() << "INSERT INTO " << Table{flow_.options.staging} << " (" << pg::name_list(names)
-                       << ") SELECT $1, * FROM r",
-                 {{INT8OID, Int64GetDatum(batch_id)}});
-}
-
-void require_seen_table(const Flow &flow)
-{
-    require_helper_table(flow, flow.options.seen, "the table of rows seen by");
-}
-
-void create_watermark_tables(Flow &flow, const Offer &offer, bool staging)
-{
-    flow.options.seen =
-        create_helper_table(flow, "seen", {{"digest", pg::plain_type(UUIDOID)}}, "the rows that it will read again");
-    pg::add_primary_key(flow.options.seen, {"digest"});
-    if (!staging)
-        return;
-
-    Vec<pg::Column> columns{{"_batch_id", pg::plain_type(INT8OID), true}};
-    for (FlowColumn *column : flow.read_columns()) {
-        const auto taken = [&](const char *candidate) { return pg::named(columns, candidate) != nullptr; };
-        column->staging_name =
-            taken(column->source_name) ? pg::numbered_name(column->source_name, taken) : column->source_name;
-        columns.push({column->staging_name, offer.find(column->id)->type});
-    }
-
-    flow.options.staging = provide_kept_table(flow, "staging", columns, "the rows that each batch read", [](Oid table) {
-        pg::add_index(table, {"_batch_id"});
-        identify_rows_by_all_columns(table);
-    });
-}
-
-int64 count_pending_rows(Flow &flow, Snapshot snapshot)
-{
-    const Offer offer = offer_to(flow);
-    const Layout layout(flow, offer);
-    Reading reading(flow, layout, snapshot, true, std::nullopt);
-    Watermark watermark(reading);
-    int64 rows = 0;
-    watermark.for_each_unseen([&](TupleTableSlot *) { rows++; });
-    watermark.discard();
-    return rows;
-}
+const Kind watermark_kind{{"watermark", SourceKind::OrderBy}, open_as<WatermarkSource>};
 
 } // namespace cdc::source

@@ -8,21 +8,20 @@ namespace {
 
 class Inspector {
 public:
-    Inspector(const Layout &layout, scd::Cells &cells, Callback<void(const Damage &)> report, scd::Changes *mend)
-        : layout_(layout), cells_(cells), report_(report), mend_(mend), earlier_(layout.rules, cells)
+    Inspector(const Layout &layout, Callback<void(const Damage &)> report, scd::Changes *mend)
+        : layout_(layout), report_(report), mend_(mend), earlier_(layout.rules, layout.cells)
     {
     }
 
     // A row is judged once the next is known. Null ends the table.
     void next(const scd::TargetRow *row, bool flag_is_right)
     {
-        if (row != nullptr && row->to && compare(*row->to, row->from) <= 0) {
+        if (row != nullptr && row->to && layout_.compare_instants(*row->to, row->from) <= 0) {
             remove("empty period", *row);
             return;
         }
         if (earlier_)
-            judge_earlier(row != nullptr && layout_.compare_keys(cells_, earlier_->values, row->values) == 0 ? row
-                                                                                                             : nullptr);
+            judge_earlier(row != nullptr && layout_.compare_keys(earlier_->values, row->values) == 0 ? row : nullptr);
         if (row != nullptr) {
             earlier_.assign(*row);
             earlier_flag_is_right_ = flag_is_right;
@@ -30,14 +29,12 @@ public:
     }
 
 private:
-    int compare(scd::Value a, scd::Value b) { return cells_.compare(layout_.width(), a, b); }
-
     void judge_earlier(const scd::TargetRow *successor)
     {
         scd::TargetRow row = *earlier_;
-        if (successor != nullptr && (!row.to || compare(*row.to, successor->from) > 0)) {
+        if (successor != nullptr && (!row.to || layout_.compare_instants(*row.to, successor->from) > 0)) {
             const char *problem = !row.to && !successor->to ? "two current rows" : "overlap";
-            if (!layout_.flow.keeps_history() || compare(row.from, successor->from) == 0) {
+            if (!layout_.flow.keeps_history() || layout_.compare_instants(row.from, successor->from) == 0) {
                 remove(problem, row);
                 return;
             }
@@ -70,7 +67,6 @@ private:
     }
 
     const Layout &layout_;
-    scd::Cells &cells_;
     Callback<void(const Damage &)> report_;
     scd::Changes *mend_;
     scd::RowHolder earlier_;
@@ -81,9 +77,8 @@ private:
 
 void find_damage(const Layout &layout, Snapshot snapshot, Callback<void(const Damage &)> report, scd::Changes *mend)
 {
-    TypedCells cells(layout.types);
-    Inspector inspector(layout, cells, report, mend);
-    RowCursor rows(layout, cells, snapshot);
+    Inspector inspector(layout, report, mend);
+    RowCursor rows(layout, snapshot);
     MemoryContext scratch = new_context();
     const auto report_stray = [&](scd::Row values) {
         const bool has_key = layout.keys.find([&](int key) { return values.nulls[key]; }) == nullptr;

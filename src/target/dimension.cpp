@@ -1,22 +1,83 @@
 #include "target/dimension.h"
 
-#include "target/ledger.h"
+#include "model/lateness.h"
+#include "scd/fold.h"
+#include "target/damage.h"
+#include "target/room.h"
+#include "target/stored.h"
+#include "target/tables.h"
+#include "target/writer.h"
 
 namespace cdc::target {
+namespace {
 
-Dimension::Dimension(const Layout &layout, Snapshot snapshot, catalog::BatchId &batch_id)
-    : layout_(layout), snapshot_(snapshot), cells_(layout.types), stored_(layout, cells_, snapshot),
-      writer_(layout, batch_id), room_(layout)
+class LiveCursor final : public LiveRows {
+public:
+    LiveCursor(const Layout &layout, Snapshot snapshot) : rows_(layout, snapshot) {}
+
+    const scd::TargetRow *next() override
+    {
+        const scd::TargetRow *row = std::exchange(started_, true) ? rows_.next() : rows_.first_of_all();
+        while (row != nullptr && (row->to || row->deleted))
+            row = rows_.next();
+        return row;
+    }
+
+    void close() override { rows_.close(); }
+
+private:
+    RowCursor rows_;
+    bool started_ = false;
+};
+
+class Dimension final : public Writing {
+public:
+    explicit Dimension(const Opening &opening);
+
+    bool take(scd::Row key, scd::KeyEvents &events) override;
+    const char *misfit(const scd::Event &event) const override { return room_.misfit(event); }
+    LiveRows *live_rows() override { return snapshot_ ? make<LiveCursor>(layout_, *snapshot_) : nullptr; }
+
+    bool add_truncate(scd::Row sequence) override;
+    scd::Row last_truncate() const override { return truncates_.empty() ? scd::Row{} : truncates_.back(); }
+    void for_each_key_from(scd::Value instant, Callback<void(scd::Row)> visit) override;
+
+    void write(Counts &counts, Progress &progress) override;
+    void close() override;
+    int64 mend_damage() override;
+
+private:
+    bool insert_truncate(scd::Row sequence);
+
+    MemoryContext context_ = CurrentMemoryContext;
+    const Layout &layout_;
+    // Empty for a new target, in which there is nothing to read.
+    std::optional<Snapshot> snapshot_;
+    StoredRows stored_;
+    Writer writer_;
+    Room room_;
+    FittingEvents *fitting_ = nullptr;
+    // Sorted.
+    Vec<scd::Row> truncates_;
+    bool has_new_truncate_ = false;
+    scd::Fold *fold_ = nullptr;
+};
+
+Dimension::Dimension(const Opening &opening)
+    : layout_(opening.layout), snapshot_(opening.is_new ? std::nullopt : std::optional(opening.snapshot)),
+      stored_(layout_, snapshot_), writer_(layout_, opening.batch_id), room_(layout_)
 {
     if (room_.can_overflow_by_merging())
-        fitting_ = make<FittingEvents>(layout, cells_, room_);
-    if (layout.flow.progress.has_truncates)
-        for_each_truncate(layout, [&](scd::Row sequence) { insert_truncate(sequence); });
+        fitting_ = make<FittingEvents>(layout_, room_, opening.rejects);
+    if (layout_.flow.progress.has_truncates)
+        for_each_truncate(layout_, [&](scd::Row sequence) { insert_truncate(sequence); });
+    if (opening.is_new)
+        writer_.load_directly();
 }
 
 bool Dimension::insert_truncate(scd::Row sequence)
 {
-    const scd::Columns columns = layout_.rules.sequence(cells_);
+    const scd::Columns columns = layout_.sequence_columns();
     const auto earlier = [&](scd::Row other) { return columns.compare(other, sequence) < 0; };
     const auto index = std::partition_point(truncates_.begin(), truncates_.end(), earlier) - truncates_.begin();
     if (index < truncates_.size() && columns.compare(truncates_.begin()[index], sequence) == 0)
@@ -31,6 +92,7 @@ bool Dimension::insert_truncate(scd::Row sequence)
 
 bool Dimension::add_truncate(scd::Row sequence)
 {
+    Assert(fold_ == nullptr);
     if (!insert_truncate(sequence))
         return false;
     has_new_truncate_ = true;
@@ -40,28 +102,40 @@ bool Dimension::add_truncate(scd::Row sequence)
 
 void Dimension::for_each_key_from(scd::Value instant, Callback<void(scd::Row)> visit)
 {
-    if (snapshot_ == nullptr)
+    if (!snapshot_)
         return;
-
-    RowCursor rows(layout_, cells_, snapshot_);
+    RowCursor rows(layout_, *snapshot_);
     for (const scd::TargetRow *row = rows.first_of_all(); row != nullptr; row = rows.next()) {
-        if (!row->to || cells_.compare(layout_.width(), *row->to, instant) >= 0)
+        if (!row->to || layout_.compare_instants(*row->to, instant) >= 0)
             visit(row->values);
     }
     rows.close();
-
-    for_each_memo_from(layout_, cells_, instant, snapshot_, visit);
+    for_each_memo_from(layout_, instant, *snapshot_, visit);
 }
 
-void Dimension::fold(scd::Row key, scd::KeyEvents &events, FittingEvents::Reject reject)
+bool Dimension::take(scd::Row key, scd::KeyEvents &events)
 {
-    if (fold_ == nullptr)
-        in_context(context_, [&] { fold_ = make<scd::Fold>(layout_.rules, cells_, stored_, writer_, truncates()); });
+    if (fold_ == nullptr) {
+        const scd::Truncates truncates{truncates_.begin(), truncates_.size()};
+        in_context(context_,
+                   [&] { fold_ = make<scd::Fold>(layout_.rules, layout_.cells, stored_, writer_, truncates); });
+    }
+    const int64 earlier = writer_.change_count();
     stored_.set_key(key);
     writer_.set_key(key);
     if (fitting_ != nullptr)
-        fitting_->start(events, stored_.last_row(), reject);
+        fitting_->start(events, stored_.last_row());
     fold_->fold_key(fitting_ != nullptr ? *fitting_ : events);
+    return writer_.change_count() != earlier;
+}
+
+int64 Dimension::mend_damage()
+{
+    Assert(snapshot_ && fold_ == nullptr);
+    int64 count = 0;
+    find_damage(
+        layout_, *snapshot_, [&](const Damage &) { count++; }, &writer_);
+    return count;
 }
 
 void Dimension::close()
@@ -75,6 +149,22 @@ void Dimension::write(Counts &counts, Progress &progress)
     close();
     writer_.write(counts, progress);
     progress.has_truncates = progress.has_truncates || has_new_truncate_;
+
+    if (layout_.flow.options.max_lateness == nullptr)
+        return;
+    if (const std::optional<Datum> earliest = earliest_allowed(layout_)) {
+        prune_ledger(layout_, *earliest);
+        progress.pruned_before = pg::to_text(*earliest, layout_.instant_type().oid);
+    }
+}
+
+} // namespace
+
+Writing &open_dimension(const Opening &opening)
+{
+    if (!opening.is_new)
+        ensure_index(opening.layout);
+    return *make<Dimension>(opening);
 }
 
 } // namespace cdc::target

@@ -100,18 +100,6 @@ const FlowColumn *lost_essential_column(const Flow &flow, const Offer &offer)
     });
 }
 
-// A dropped column, or a change to one that the target does not hold, needs no DDL.
-bool alters_tables(const Flow &flow, const Offer &offer)
-{
-    return offer.columns.find([&](const Offered &offered) {
-        const FlowColumn *column = flow.column(offered.id);
-        if (column == nullptr)
-            return flow.options.all_columns || offered.predecessor.has_value();
-        return column->held() && ((offered.state == ColumnState::Retired && column->state != offered.state) ||
-                                  !same_text(offered.name, column->followed_name) || must_convert(*column, offered));
-    }) != nullptr;
-}
-
 // Those of the column that the flow's records hold as text.
 void widen_kept_values(Flow &flow, const FlowColumn &column)
 {
@@ -139,7 +127,7 @@ void add_to_ledger(const Flow &flow, const char *name, pg::Type type, const char
 // Whether changes from before the column was lost may still be pending.
 bool has_values_to_write(const Flow &flow, const Offered &offered)
 {
-    return flow.progress.checkpoint.version.value_or(0) < offered.lost_after;
+    return flow.checkpoint().applied() < offered.lost_after;
 }
 
 class Follower {
@@ -168,7 +156,7 @@ void Follower::step(const FlowColumn &column, const char *description, Action bo
         fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow_.name(), name, error->message),
                    "Remove the obstacle and apply again. The flow's changes wait.");
     // A capture has logged it already.
-    if (description != nullptr && !flow_.capture)
+    if (description != nullptr && !offer_.kind->is(SourceKind::Captured))
         catalog::log_schema_change(flow_.options.id, psprintf("%s column %s", description, quote_identifier(name)));
 }
 
@@ -289,7 +277,7 @@ void Follower::add(const Offered &offered) const
     step(column, "added", [&] {
         if (!wanted || !OidIsValid(offered.type.oid))
             return;
-        const char *initial = initial_value_of(flow_, offered);
+        const char *initial = offer_.initial_value_of(offered);
         column.target_name = provide(flow_.target(), offered.name, column, initial);
         if (OidIsValid(flow_.options.ledger))
             add_to_ledger(flow_, ledger_value_name(column), offered.type, initial);
@@ -369,6 +357,17 @@ bool must_follow(const Flow &flow, const Offer &offer)
     return false;
 }
 
+bool alters_tables(const Flow &flow, const Offer &offer)
+{
+    return offer.columns.find([&](const Offered &offered) {
+        const FlowColumn *column = flow.column(offered.id);
+        if (column == nullptr)
+            return flow.options.all_columns || offered.predecessor.has_value();
+        return column->held() && ((offered.state == ColumnState::Retired && column->state != offered.state) ||
+                                  !same_text(offered.name, column->followed_name) || must_convert(*column, offered));
+    }) != nullptr;
+}
+
 void follow_schema(Flow &flow, const Offer &offer)
 {
     if (!must_follow(flow, offer))
@@ -385,20 +384,6 @@ void finish_retirements(const Flow &flow, const Offer &offer)
         for (const Copy &copy : copies_of(flow, column))
             capture::finish_retirement(copy.table, *copy.name);
     }
-}
-
-Offer catch_up(Flow &flow)
-{
-    Offer offer = offer_to(flow);
-    if (!must_follow(flow, offer))
-        return offer;
-    require_essential_columns(flow, offer);
-    if (alters_tables(flow, offer)) {
-        lock_target_exclusively(flow);
-        offer = offer_to(flow);
-    }
-    follow_schema(flow, offer);
-    return offer;
 }
 
 } // namespace cdc::target

@@ -8,11 +8,10 @@ namespace cdc::target {
 // Fails, naming the column, if the source has lost one that the flow cannot do without.
 void require_essential_columns(const Flow &flow, const Offer &offer);
 bool must_follow(const Flow &flow, const Offer &offer);
+// Whether following needs DDL. A dropped column, or a change to one that the target does not hold, needs none.
+bool alters_tables(const Flow &flow, const Offer &offer);
 // As the flow's owner, under its lock. Fails, naming the column, if the flow cannot go on.
 void follow_schema(Flow &flow, const Offer &offer);
-// The same, straight after lock_flow. Returns what the source offers.
-Offer catch_up(Flow &flow);
-
 // After the checkpoint has moved: tells captures of the flow's tables which retired columns will get no more values.
 void finish_retirements(const Flow &flow, const Offer &offer);
 

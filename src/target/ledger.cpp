@@ -102,8 +102,7 @@ void for_each_truncate(const Layout &layout, Callback<void(scd::Row)> visit)
     });
 }
 
-void for_each_memo_from(const Layout &layout, scd::Cells &cells, scd::Value instant, Snapshot snapshot,
-                        Callback<void(scd::Row)> visit)
+void for_each_memo_from(const Layout &layout, scd::Value instant, Snapshot snapshot, Callback<void(scd::Row)> visit)
 {
     pg::IndexCursor memos(layout.flow.options.ledger, ledger_order(layout), layout.keys.size(),
                           pg::names_of(checked_ledger_shape(layout).columns), snapshot);
@@ -113,7 +112,7 @@ void for_each_memo_from(const Layout &layout, scd::Cells &cells, scd::Value inst
             continue;
         if (is_null(layout.width()) || std::any_of(layout.keys.begin(), layout.keys.end(), is_null))
             fail_on_damaged_ledger(layout.flow);
-        if (cells.compare(layout.width(), memos.values()[layout.width()], instant) >= 0)
+        if (layout.compare_instants(memos.values()[layout.width()], instant) >= 0)
             visit(row_of(memos.values(), memos.nulls()));
     }
     memos.close();

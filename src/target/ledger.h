@@ -37,8 +37,7 @@ void index_ledger_by_sequence(const Flow &flow);
 // Visits the sequence of each truncate event.
 void for_each_truncate(const Layout &layout, Callback<void(scd::Row)> visit);
 // Visits the values of each memo at or after the instant.
-void for_each_memo_from(const Layout &layout, scd::Cells &cells, scd::Value instant, Snapshot snapshot,
-                        Callback<void(scd::Row)> visit);
+void for_each_memo_from(const Layout &layout, scd::Value instant, Snapshot snapshot, Callback<void(scd::Row)> visit);
 // Forgets what no event at or after this instant can need.
 void prune_ledger(const Layout &layout, Datum instant);
 

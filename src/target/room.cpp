@@ -7,14 +7,6 @@ namespace {
 
 using scd::Operation;
 
-Vec<pg::Field> target_origins(const Layout &layout)
-{
-    Vec<pg::Field> origins;
-    for (const TargetColumn &column : layout.shape.all())
-        origins.push({column.name, column.type, origins.size()});
-    return origins;
-}
-
 // Their positions are those in an event.
 Vec<pg::Field> ledger_origins(const Layout &layout)
 {
@@ -32,7 +24,7 @@ bool is_upsert(const scd::Event &event)
 
 } // namespace
 
-Room::Room(const Layout &layout) : layout_(layout), target_(layout.flow.target(), target_origins(layout))
+Room::Room(const Layout &layout) : layout_(layout), target_(layout.flow.target(), pg::fields_of(layout.shape.all()))
 {
     target_.expect_index(layout.target_order());
     if (layout.rules.recall != scd::Recall::Nothing)
@@ -79,15 +71,15 @@ bool Room::can_overflow_by_merging() const
            (target_.can_overflow() || (ledger_ && ledger_->can_overflow()));
 }
 
-FittingEvents::FittingEvents(const Layout &layout, scd::Cells &cells, const Room &room)
-    : layout_(layout), room_(room), state_(layout.rules, cells), tried_(layout.rules, cells)
+FittingEvents::FittingEvents(const Layout &layout, const Room &room, Rejects &rejects)
+    : layout_(layout), room_(room), rejects_(rejects), state_(layout.rules, layout.cells),
+      tried_(layout.rules, layout.cells)
 {
 }
 
-void FittingEvents::start(scd::KeyEvents &events, const scd::TargetRow *stored, Reject reject)
+void FittingEvents::start(scd::KeyEvents &events, const scd::TargetRow *stored)
 {
     events_ = &events;
-    reject_ = reject;
     if (stored != nullptr && !stored->to)
         state_.assign(*stored);
     else
@@ -112,7 +104,7 @@ const scd::Event *FittingEvents::next()
                                               layout_.flow.keeps_previous() ? tried_.previous() : scd::Row{});
             fits = reason == nullptr;
             if (!fits)
-                (*reject_)(*event, psprintf("with the key's earlier values, %s", reason));
+                rejects_.add(layout_, *event, psprintf("with the key's earlier values, %s", reason));
         });
         if (fits) {
             state_.assign(tried_);

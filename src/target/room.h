@@ -1,7 +1,7 @@
 // Whether a dimension's target and ledger have room for an event. One that is too wide is a bad row.
 #pragma once
 
-#include "model/layout.h"
+#include "model/rejects.h"
 #include "pg/row_room.h"
 #include "scd/state.h"
 
@@ -27,21 +27,19 @@ private:
 // Passes on a key's events, less those that would make its row too wide.
 class FittingEvents final : public scd::KeyEvents {
 public:
-    using Reject = Callback<void(const scd::Event &, const char *reason)>;
-
-    FittingEvents(const Layout &layout, scd::Cells &cells, const Room &room);
+    FittingEvents(const Layout &layout, const Room &room, Rejects &rejects);
 
     // `stored` is the key's last row, if any.
-    void start(scd::KeyEvents &events, const scd::TargetRow *stored, Reject reject);
+    void start(scd::KeyEvents &events, const scd::TargetRow *stored);
     const scd::Event *next() override;
 
 private:
     const Layout &layout_;
     const Room &room_;
+    Rejects &rejects_;
     scd::State state_;
     scd::State tried_;
     scd::KeyEvents *events_ = nullptr;
-    std::optional<Reject> reject_;
 };
 
 } // namespace cdc::target

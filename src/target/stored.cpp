@@ -45,8 +45,8 @@ ItemPointerData place_of(scd::RowId id)
     return place;
 }
 
-RowCursor::RowCursor(const Layout &layout, scd::Cells &cells, Snapshot snapshot)
-    : layout_(layout), cells_(cells),
+RowCursor::RowCursor(const Layout &layout, Snapshot snapshot)
+    : layout_(layout),
       cursor_(layout.flow.target(), layout.target_order(), layout.keys.size(), probed_columns(layout), snapshot),
       from_(layout.shape.position_of(&FlowOptions::valid_from_column)),
       to_(layout.shape.position_of(&FlowOptions::valid_to_column)),
@@ -93,8 +93,7 @@ const scd::TargetRow *RowCursor::take_row()
 {
     const scd::Row stored = row_of(cursor_.values(), cursor_.nulls());
     const scd::Value to = stored.values[to_];
-    const bool open =
-        stored.nulls[to_] || (layout_.open_end && cells_.compare(layout_.width(), to, *layout_.open_end) == 0);
+    const bool open = stored.nulls[to_] || (layout_.open_end && layout_.compare_instants(to, *layout_.open_end) == 0);
     row_.from = stored.values[from_];
     row_.to = open ? std::nullopt : std::optional(to);
     row_.deleted = DatumGetBool(stored.values[deleted_]);
@@ -118,18 +117,18 @@ bool RowCursor::flag_is_right() const
     return same_text(shown, expected != nullptr ? expected : row_.to ? "false" : "true");
 }
 
-StoredRows::StoredRows(const Layout &layout, scd::Cells &cells, Snapshot snapshot)
+StoredRows::StoredRows(const Layout &layout, std::optional<Snapshot> snapshot)
     : layout_(layout), key_(make_array<Datum>(layout.keys.size())), previous_nulls_(make_array<bool>(layout.width()))
 {
-    if (snapshot == nullptr)
+    if (!snapshot)
         return;
-    rows_ = make<RowCursor>(layout, cells, snapshot);
+    rows_ = make<RowCursor>(layout, *snapshot);
     if (layout.rules.recall == scd::Recall::Nothing)
         return;
     ledger_ = checked_ledger_shape(layout);
     if (has_pages(layout.flow.options.ledger))
         memos_ = make<pg::IndexCursor>(layout.flow.options.ledger, ledger_order(layout), layout.keys.size(),
-                                       pg::names_of(ledger_->columns), snapshot);
+                                       pg::names_of(ledger_->columns), *snapshot);
 }
 
 void StoredRows::set_key(scd::Row values)

@@ -12,7 +12,7 @@ ItemPointerData place_of(scd::RowId id);
 // One key's target rows, or all of them, in order of key and start.
 class RowCursor {
 public:
-    RowCursor(const Layout &layout, scd::Cells &cells, Snapshot snapshot);
+    RowCursor(const Layout &layout, Snapshot snapshot);
 
     const scd::TargetRow *seek(const Datum *key, std::optional<pg::IndexCursor::Bound> bound, ScanDirection direction);
     const scd::TargetRow *last_of(const Datum *key);
@@ -30,7 +30,6 @@ private:
     const scd::TargetRow *take_row();
 
     const Layout &layout_;
-    scd::Cells &cells_;
     pg::IndexCursor cursor_;
     // Positions in the target's shape.
     int from_;
@@ -44,7 +43,7 @@ private:
 class StoredRows final : public scd::Stored {
 public:
     // Without a snapshot, nothing is stored yet.
-    StoredRows(const Layout &layout, scd::Cells &cells, Snapshot snapshot);
+    StoredRows(const Layout &layout, std::optional<Snapshot> snapshot);
 
     // The values must last until the next call.
     void set_key(scd::Row values);

@@ -6,6 +6,8 @@
 #include "pg/error.h"
 #include "pg/index_cursor.h"
 #include "pg/session.h"
+#include "target/as_of.h"
+#include "target/ledger.h"
 
 namespace cdc::target {
 namespace {
@@ -74,9 +76,7 @@ void adopt(const Flow &flow, Oid table, Span<TargetColumn> columns)
     }
 }
 
-} // namespace
-
-bool create_or_adopt(Flow &flow, const Offer &offer, pg::TableName name)
+bool provide_table(Flow &flow, const Offer &offer, pg::TableName name)
 {
     const Vec<TargetColumn> wanted = wanted_columns(flow, offer);
     if (OidIsValid(flow.target())) {
@@ -90,6 +90,22 @@ bool create_or_adopt(Flow &flow, const Offer &offer, pg::TableName name)
     // Room on the page lets an update, such as closing a version, leave the indexes alone.
     flow.options.target = pg::create_table(name, columns, flow.is_stream() ? nullptr : "fillfactor = 90");
     return true;
+}
+
+} // namespace
+
+bool provide_target(Flow &flow, const Offer &offer, pg::TableName name)
+{
+    const bool created = provide_table(flow, offer, name);
+    if (flow.is_stream())
+        return created;
+
+    create_ledger(flow, offer);
+    if (flow.keeps_history())
+        create_as_of(flow.options);
+    if (!created)
+        ensure_index(Layout(flow, offer));
+    return created;
 }
 
 void add_keys(const Flow &flow, const Offer &offer)

@@ -6,9 +6,10 @@
 
 namespace cdc::target {
 
-// Creates the target with no index, or checks that an existing table can serve. Returns whether it created it.
-bool create_or_adopt(Flow &flow, const Offer &offer, pg::TableName name);
-// For a target that create_or_adopt created.
+// Creates the target with no index, or checks that an existing table can serve. Returns whether it created it. A
+// dimension also gets its ledger and its _as_of function.
+bool provide_target(Flow &flow, const Offer &offer, pg::TableName name);
+// For a target that provide_target created.
 void add_keys(const Flow &flow, const Offer &offer);
 // Creates the index that a batch needs, if the target's owner has not provided it or has dropped it.
 void ensure_index(const Layout &layout);

@@ -1,7 +1,7 @@
 #include "target/writer.h"
 
-#include "pg/error.h"
 #include "target/stored.h"
+#include "target/writing.h"
 
 namespace cdc::target {
 namespace {
@@ -40,16 +40,6 @@ void set_values(TupleTableSlot *slot, int first, scd::Row row, int count)
 }
 
 } // namespace
-
-void require_all_written(const Flow &flow, int64 written, int64 expected)
-{
-    if (written != expected)
-        fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
-             psprintf("a statement on %s wrote " INT64_FORMAT " of " INT64_FORMAT " rows", flow.name(), written,
-                      expected),
-             "Apply again. If that fails too, look for a trigger or rule on the target that skips or moves rows.",
-             "Something else changed the rows during the batch, or kept them from being written.");
-}
 
 Writer::Statement::Statement(Vec<TargetColumn> set, bool finds_rows)
     : columns(std::move(set)), rows(row_types(columns, finds_rows))

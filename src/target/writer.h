@@ -9,9 +9,6 @@
 
 namespace cdc::target {
 
-// Fails if a trigger, a rule or another session kept a statement from writing every row.
-void require_all_written(const Flow &flow, int64 written, int64 expected);
-
 class Writer final : public scd::Changes {
 public:
     Writer(const Layout &layout, catalog::BatchId &batch_id);

@@ -5,7 +5,7 @@
 #include "pg/spi.h"
 #include "scd/ports.h"
 
-namespace cdc::source {
+namespace cdc {
 
 class Rejects {
 public:
@@ -24,4 +24,4 @@ private:
     const char *first_reason_ = nullptr;
 };
 
-} // namespace cdc::source
+} // namespace cdc

@@ -1,10 +1,10 @@
-#include "source/rejects.h"
+#include "model/rejects.h"
 
 #include "pg/error.h"
 #include "pg/json.h"
 #include "pg/session.h"
 
-namespace cdc::source {
+namespace cdc {
 
 Rejects::Rejects(const Flow &flow)
     : flow_(flow), rows_({pg::plain_type(INT8OID), pg::plain_type(TEXTOID), pg::plain_type(JSONBOID)})
@@ -67,4 +67,4 @@ int64 Rejects::write(int64 batch_id, int64 earlier)
     return count;
 }
 
-} // namespace cdc::source
+} // namespace cdc

@@ -1,0 +1,82 @@
+#include "flow/locks.h"
+
+#include "catalog/locks.h"
+#include "catalog/store.h"
+#include "pg/give_way.h"
+#include "source/kinds.h"
+
+namespace cdc::flow {
+namespace {
+
+using catalog::Wanted;
+
+Vec<Wanted> input_locks(const Flow &flow)
+{
+    Vec<Wanted> locks;
+    for (const Oid input : source::open_source(flow).inputs()) {
+        if (OidIsValid(input)) {
+            pg::note_input(input);
+            locks.push({pg::lock_tag_of(input), AccessShareLock});
+        }
+    }
+    return locks;
+}
+
+} // namespace
+
+Flow lock_flow(Oid target, const char *action)
+{
+    Vec<Wanted> locks = input_locks(load_flow_without_columns(require_flow(target, action)));
+    locks.push({catalog::lock_tag(catalog::Lock::Flow, target), ExclusiveLock});
+    locks.push({pg::lock_tag_of(target), RowExclusiveLock});
+    catalog::lock_together(locks);
+    return load_flow(require_flow(target, action));
+}
+
+void lock_target_exclusively(Flow &flow)
+{
+    Vec<Wanted> locks = input_locks(flow);
+    for (const Wanted &lock : locks)
+        LockRelease(&lock.tag, lock.mode, false);
+    locks.push({pg::lock_tag_of(flow.target()), AccessExclusiveLock});
+    catalog::lock_together(locks);
+    flow = load_flow(catalog::get<FlowOptions>(flow.options.id));
+}
+
+Flow lock_for_verifying(Oid target)
+{
+    const Flow unlocked = load_flow_without_columns(require_flow(target, "verify its flow"));
+    Vec<Oid> tables{unlocked.options.source};
+    for (const Capture &capture : unlocked.captures) {
+        tables.push(capture.source);
+        tables.push(capture.change_table);
+    }
+    for (const Oid table : tables) {
+        if (OidIsValid(table))
+            LockRelationOid(table, AccessShareLock);
+    }
+    return load_flow(require_flow(target, "verify its flow"));
+}
+
+void lock_records(Oid target, LOCKMODE target_mode)
+{
+    catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
+    pg::lock_existing(target, target_mode);
+}
+
+Vec<Oid> lock_before_snapshot(const Flow &flow)
+{
+    Vec<Oid> locked = source::open_source(flow).lock_before_snapshot();
+    for (const Oid input : locked)
+        pg::note_input(input);
+    for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen}) {
+        if (!pg::exists(table))
+            continue;
+        LockRelationOid(table, AccessShareLock);
+        for (const Oid leaf : pg::leaves_of(table, AccessShareLock))
+            locked.push(leaf);
+    }
+    return locked;
+}
+
+} // namespace cdc::flow

@@ -1,0 +1,34 @@
+#include "flow/served.h"
+
+#include "catalog/condition_text.h"
+#include "catalog/store.h"
+#include "source/captured.h"
+#include "source/kinds.h"
+
+namespace cdc::flow {
+
+void require_flows_served(const Capture &capture, bool capture_deletes, Span<const char *> columns)
+{
+    const Vec<CaptureColumn> captured = catalog::select<CaptureColumn>("pkey", capture.id);
+    for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", capture.id)) {
+        const auto refuse = [&](const char *what) {
+            fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                 psprintf("flow %s needs %s of %s", pg::qualified_name(flow.target), what,
+                          pg::qualified_name(capture.source)),
+                 "Keep that in the capture, or drop the flow first.");
+        };
+        if (!capture_deletes && source::needs_deletes(source::kind_of(flow), flow))
+            refuse("the deletes");
+        for (const FlowColumn &column : catalog::select<FlowColumn>("pkey", flow.id)) {
+            const CaptureColumn *origin = captured.find([&](const auto &c) { return c.id == column.id; });
+            const bool left_out = origin != nullptr && origin->state == ColumnState::Live &&
+                                  pg::find_column(capture.source, origin->source_name) &&
+                                  !has_name(columns, origin->source_name);
+            if (left_out &&
+                (column.held() || column.sequence_position || catalog::condition_columns(flow).contains(column.id)))
+                refuse(psprintf("column \"%s\"", origin->source_name));
+        }
+    }
+}
+
+} // namespace cdc::flow

@@ -1,0 +1,54 @@
+// Where a source's events go, and all that it may know of the target.
+#pragma once
+
+#include "model/layout.h"
+#include "scd/ports.h"
+
+namespace cdc {
+
+// The rows that are current and not marked deleted, in order of key.
+class LiveRows {
+public:
+    // Null after the last. A row is valid until the next call.
+    virtual const scd::TargetRow *next() = 0;
+    virtual void close() = 0;
+
+protected:
+    ~LiveRows() = default;
+};
+
+// The defaults are those of a target with no keys, which only appends.
+class Sink {
+public:
+    // Once for each key. `key` has the held columns, and lasts until the call returns. Returns whether anything
+    // changes.
+    virtual bool take(scd::Row key, scd::KeyEvents &events) = 0;
+    // Why the event is too wide to be taken, or null.
+    virtual const char *misfit(const scd::Event &) const { return nullptr; }
+    // Null if there can be none.
+    virtual LiveRows *live_rows() { return nullptr; }
+
+    // Before any key is taken. Returns false if the truncate is known already.
+    virtual bool add_truncate(scd::Row /*sequence*/) { return false; }
+    // Its sequence, or an empty row.
+    virtual scd::Row last_truncate() const { return {}; }
+    // Visits every key that a truncate at this instant may affect, some of them twice. Only the keys are set.
+    virtual void for_each_key_from(scd::Value /*instant*/, Callback<void(scd::Row)> /*visit*/) {}
+
+    bool take_one(const scd::Event &event);
+
+protected:
+    ~Sink() = default;
+};
+
+inline bool Sink::take_one(const scd::Event &event)
+{
+    struct One final : scd::KeyEvents {
+        const scd::Event *event = nullptr;
+        const scd::Event *next() override { return std::exchange(event, nullptr); }
+    } one;
+    one.event = &event;
+    return take(event.values, one);
+}
+
+} // namespace cdc

@@ -1,0 +1,209 @@
+#include "source/captured.h"
+
+#include "capture/rewind.h"
+#include "capture/track.h"
+#include "capture/transaction.h"
+#include "catalog/locks.h"
+#include "catalog/store.h"
+#include "pg/error.h"
+
+namespace cdc::source {
+namespace {
+
+using capture::Change;
+
+// Tracks the source if need be, and keeps its capture from being purged or removed until the flow is visible.
+Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
+{
+    if (!capture::find_capture(source)) {
+        pg::require_owner(source, "track it, which this flow needs");
+        pg::lock_existing(source, ShareRowExclusiveLock);
+    }
+    pg::require_select(source);
+    pg::lock_existing(source, AccessShareLock);
+    if (!capture::find_capture(source)) {
+        capture::TrackOptions defaults;
+        defaults.capture_deletes = wants_deletes;
+        defaults.implicit = true;
+        capture::track(source, defaults);
+    }
+
+    Capture capture = capture::require_capture(source);
+    if (needs_deletes && !capture.capture_deletes) {
+        if (!capture.implicit)
+            fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 psprintf("%s is tracked with capture_deletes => false", pg::qualified_name(source)),
+                 "Call cdc_scd.track() again with capture_deletes => true. Only a dimension with deletes => 'ignore' "
+                 "can do without.");
+        capture::begin_capturing_deletes(capture);
+    }
+    capture::restore(capture);
+    catalog::take_lock(catalog::Lock::Readers, capture.id, ShareLock);
+    return capture::require_capture(source);
+}
+
+} // namespace
+
+bool needs_deletes(const SourceKind &kind, const FlowOptions &flow)
+{
+    return kind.is(SourceKind::InOrder) && flow.deletes != Deletes::Ignore;
+}
+
+void CapturedSource::attach(Flow &flow, Oid relation)
+{
+    const Capture &joined =
+        flow.captures.push(join_capture(relation, needs_deletes(kind_, flow.options), kind_.is(SourceKind::InOrder)));
+    flow.options.capture_id = joined.id;
+    flow.progress.repaired_version = joined.gap_version.value_or(0);
+    flow.progress.checkpoint.key_checked_version = joined.key_dropped_version;
+    if (capture::has_unwritten_changes(joined.id))
+        capture::stamp_early();
+    flow.progress.checkpoint.advance_to(capture::wait_for_horizon(joined.id, capture::Own::Final).version);
+}
+
+Offer CapturedSource::first_offer() const
+{
+    capture::require_readable(capture());
+    return columns();
+}
+
+Offer CapturedSource::columns() const
+{
+    if (flow_.captures.empty() || !pg::exists(capture().change_table))
+        fail_as_dropped("change table");
+
+    Offer offer{&kind_, capture().change_table, {}};
+    for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture().id)) {
+        Offered &offered = offer.columns.push({});
+        offered.id = column.id;
+        offered.state = column.state == ColumnState::Excluded ? ColumnState::Dropped : column.state;
+        offered.name = column.source_name;
+        offered.predecessor = column.predecessor;
+        offered.initial_value = column.initial_value;
+        if (const std::optional<pg::Column> stored = pg::find_column(offer.table, column.stored_name)) {
+            offered.type = stored->type;
+            offered.position = stored->position();
+            offered.lost_after = column.filled_from != nullptr ? PG_INT64_MAX : column.lost_after.value_or(0);
+        } else if (column.state == ColumnState::Live) {
+            offered.position = capture::position_of(capture(), column);
+        }
+    }
+    return offer;
+}
+
+// The source is among them only for a first load: TRUNCATE must not wait for a batch.
+Vec<Oid> CapturedSource::inputs() const
+{
+    Vec<Oid> tables;
+    for (const Capture &read : flow_.captures) {
+        tables.push(read.change_table);
+        if (!flow_.progress.loaded)
+            tables.push(read.source);
+    }
+    return tables;
+}
+
+bool CapturedSource::has_pending_changes() const
+{
+    if (capture::has_unwritten_changes(capture().id))
+        capture::stamp_early();
+    if (capture::has_unwritten_changes(capture().id))
+        warn(
+            psprintf("flow %s is held back from this transaction's changes: a statement or deferred check on its "
+                     "source is not finished",
+                     flow_.name()),
+            "They will be applied after the commit. After a deferred check, SET CONSTRAINTS ALL IMMEDIATE frees them.");
+    return !flow_.progress.loaded || capture::has_change_in(capture().change_table, {flow_.checkpoint().applied()});
+}
+
+void CapturedSource::lock_leaves()
+{
+    capture::require_readable(capture());
+    leaves_ = capture::lock_leaves(capture());
+}
+
+void CapturedSource::await_horizon(const Offer &)
+{
+    horizon_ = capture::wait_for_horizon(capture().id, capture::Own::Final);
+    if (!flow_.progress.loaded)
+        lock_leaves();
+}
+
+void CapturedSource::begin_batch(const Offer &offer, const Limit &limit)
+{
+    Assert(!horizon_);
+    batch_size_ = limit.batch_size;
+    if (!has_pending_changes())
+        return;
+
+    capture::require_readable(capture());
+    await_horizon(offer);
+    const Version reached = std::max(horizon_->version, flow_.checkpoint().applied());
+    if (horizon_->held_back && capture::has_change_in(capture().change_table, {reached}))
+        warn(psprintf("flow %s is held back at version " INT64_FORMAT " by an open or prepared transaction",
+                      flow_.name(), reached),
+             "Later changes wait until it ends. See pg_prepared_xacts and pg_stat_activity.");
+}
+
+std::optional<Pass> CapturedSource::next_pass(const Offer &offer)
+{
+    if (!horizon_ || is_full_ || through_ == horizon_->version)
+        return std::nullopt;
+    // A first load reads the source itself, which has only the columns of today.
+    if (!flow_.progress.loaded) {
+        through_ = horizon_->version;
+        return Pass{};
+    }
+    through_ = offer.before_next_loss(flow_.checkpoint().applied(), horizon_->version);
+    return Pass{*through_};
+}
+
+void CapturedSource::scan_rows_at(Version version, Snapshot snapshot,
+                                  Callback<void(TupleTableSlot *, int64)> visit) const
+{
+    capture::scan_source_at(capture(), leaves_, version, snapshot, visit);
+}
+
+void CapturedSource::scan_pass(Reading &reading, Checkpoint &reached, Callback<void(Change)> visit)
+{
+    Assert(through_ && !is_full_);
+    Version last = reached.applied();
+    capture::scan_changes(capture().change_table, {last, *through_}, reading.snapshot, [&](Change change) {
+        is_full_ = batch_size_ && events_ >= *batch_size_ && change.version() != last;
+        if (is_full_)
+            return false;
+        last = change.version();
+        events_ += batch_size_ && is_event(change) ? 1 : 0;
+        visit(change);
+        return true;
+    });
+    reached.advance_to(is_full_ ? last : *through_);
+    reading.more = is_full_;
+}
+
+int64 CapturedSource::count_pending(Reading &reading)
+{
+    int64 events = 0;
+    capture::scan_changes(capture().change_table, {flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {
+        events += is_event(change) ? 1 : 0;
+        return true;
+    });
+    return events;
+}
+
+Input captured_input(const Layout &layout)
+{
+    Vec<ColumnId> ids;
+    Vec<pg::Field> fields;
+    for (const Offered &offered : layout.offer.columns) {
+        if (offered.position < 0 || (offered.state != ColumnState::Live && !layout.flow.column(offered.id)->held()))
+            continue;
+        const char *name =
+            offered.state == ColumnState::Retired ? layout.flow.column(offered.id)->target_name : offered.name;
+        ids.push(offered.id);
+        fields.push({name, offered.type, offered.position});
+    }
+    return {ids, fields};
+}
+
+} // namespace cdc::source

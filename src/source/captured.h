@@ -1,0 +1,60 @@
+// What sources have in common that read a capture's change table.
+#pragma once
+
+#include "capture/change_table.h"
+#include "capture/versions.h"
+#include "source/sieve.h"
+#include "source/source.h"
+
+namespace cdc::source {
+
+class CapturedSource : public Source {
+public:
+    using Source::Source;
+
+    void attach(Flow &flow, Oid relation) override;
+    Offer first_offer() const override;
+    Vec<Oid> inputs() const override;
+
+    void begin_batch(const Offer &offer, const Limit &limit) override;
+    // In a change from before a column was lost, NULL is a value. Afterwards it is unknown. So each gets its own pass.
+    std::optional<Pass> next_pass(const Offer &offer) override;
+    int64 count_pending(Reading &reading) override;
+
+protected:
+    ~CapturedSource() = default;
+
+    Offer columns() const override;
+    // Whether the change counts as an event.
+    virtual bool is_event(capture::Change change) const { return change.type() != capture::ChangeType::Preimage; }
+    // Sets horizon_, once it is known that changes are pending.
+    virtual void await_horizon(const Offer &offer);
+
+    const Capture &capture() const { return flow_.captures[0]; }
+    void lock_leaves();
+    // The source's rows at the version, each with a number that follows its physical order. It needs the leaves.
+    void scan_rows_at(Version version, Snapshot snapshot, Callback<void(TupleTableSlot *, int64)> visit) const;
+    // Visits the pass's changes, up to the first transaction boundary at or after batch_size events, and moves
+    // `reached` past them.
+    void scan_pass(Reading &reading, Checkpoint &reached, Callback<void(capture::Change)> visit);
+
+    std::optional<int64> batch_size_;
+    std::optional<capture::Horizon> horizon_;
+    Vec<Oid> leaves_;
+
+private:
+    bool has_pending_changes() const;
+
+    // Where the present pass ends.
+    std::optional<Version> through_;
+    int64 events_ = 0;
+    bool is_full_ = false;
+};
+
+// Whether the flow would go wrong if its capture recorded no deletes.
+bool needs_deletes(const SourceKind &kind, const FlowOptions &flow);
+
+// Rows of the flow's change table.
+Input captured_input(const Layout &layout);
+
+} // namespace cdc::source

@@ -1,0 +1,94 @@
+#include "source/polled.h"
+
+#include "pg/error.h"
+#include "pg/spi.h"
+
+namespace cdc::source {
+
+void PolledSource::attach(Flow &flow, Oid relation)
+{
+    pg::require_select(relation);
+    pg::lock_existing(relation, AccessShareLock);
+    if (!pg::has_rows_to_read(relation) || get_rel_persistence(relation) == RELPERSISTENCE_TEMP)
+        fail(ERRCODE_WRONG_OBJECT_TYPE, psprintf("%s cannot be the source of a flow", pg::qualified_name(relation)),
+             "Use a table, view or foreign table that is not temporary.");
+    flow.options.source = relation;
+}
+
+// With no event trigger to number the source's columns, they are matched with the flow's by name.
+Offer PolledSource::columns() const
+{
+    if (!pg::exists(flow_.source()))
+        fail_as_dropped("source");
+    const Vec<pg::Column> source = pg::columns_of(flow_.source());
+    Offer offer{&kind_, flow_.source(), {}};
+    for (const FlowColumn &known : flow_.columns) {
+        Offered &offered = offer.columns.push({});
+        offered.id = known.id;
+        offered.name = known.source_name;
+        offered.state = known.state;
+        const pg::Column *column = known.live() ? pg::named(source, known.source_name) : nullptr;
+        if (column != nullptr && pg::widens({known.type, known.typmod}, column->type)) {
+            offered.type = column->type;
+            offered.position = column->position();
+        } else if (known.live()) {
+            offered.state = ColumnState::Dropped;
+        }
+    }
+
+    for (const pg::Column &column : source) {
+        Offered *same_name = offer.columns.find([&](const Offered &offered) {
+            return offered.state == ColumnState::Dropped && same_text(offered.name, column.name);
+        });
+        if (same_name != nullptr)
+            same_name->state = ColumnState::Retired;
+        if (offer.columns.find([&](const Offered &offered) { return offered.position == column.position(); }))
+            continue;
+
+        Offered added{
+            ColumnId{offer.columns.size() + 1}, ColumnState::Live, column.name, column.type, column.position(), {}, {}};
+        if (same_name != nullptr)
+            added.predecessor = same_name->id;
+        offer.columns.push(added);
+    }
+    return offer;
+}
+
+void PolledSource::begin_batch(const Offer &, const Limit &limit)
+{
+    limit_ = limit;
+    has_pass_ = true;
+}
+
+std::optional<Pass> PolledSource::next_pass(const Offer &)
+{
+    return std::exchange(has_pass_, false) ? std::optional(Pass{}) : std::nullopt;
+}
+
+Vec<Oid> PolledSource::lock_before_snapshot() const
+{
+    return pg::lock_relations_of(source_query(flow_));
+}
+
+pg::Sql source_query(const Flow &flow)
+{
+    Vec<const char *> names;
+    for (const FlowColumn *column : flow.read_columns())
+        names.push(column->source_name);
+    pg::Sql sql;
+    sql << "SELECT " << pg::name_list(names) << " FROM " << pg::Table{flow.source()};
+    return sql;
+}
+
+Input queried_input(const Layout &layout)
+{
+    Vec<ColumnId> ids;
+    Vec<pg::Field> fields;
+    for (const FlowColumn *column : layout.flow.read_columns()) {
+        fields.push({column->source_name, layout.offer.find(column->id)->type, ids.size()});
+        ids.push(column->id);
+    }
+    return {ids, fields};
+}
+
+} // namespace cdc::source

@@ -1,0 +1,80 @@
+#include "source/reconcile.h"
+
+#include "pg/error.h"
+
+namespace cdc::source {
+namespace {
+
+using scd::Operation;
+
+bool becomes_event(Purpose purpose, Difference difference, const scd::Event &event)
+{
+    if (purpose == Purpose::FirstLoad)
+        return event.operation != Operation::Vanish;
+    return difference != Difference::None && (difference != Difference::Superseded || purpose == Purpose::Snapshot);
+}
+
+} // namespace
+
+Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Comparison::Order order,
+                     Callback<void(Comparison &)> yield_state)
+{
+    const bool not_null = false;
+    Reconciled result;
+    std::optional<EventSorter> sorter;
+    int64 arrival = 0;
+    const auto take = [&](Difference difference, scd::Event event) {
+        if (!becomes_event(purpose, difference, event))
+            return;
+        if (difference == Difference::Superseded)
+            event.operation =
+                event.operation == Operation::Upsert ? Operation::Superseded : Operation::SupersededDelete;
+        else
+            reading.events++;
+        result.deletes += difference == Difference::Extra ? 1 : 0;
+
+        if (reading.layout.sequence.empty())
+            event.sequence = row_of(&moment.sequence, &not_null);
+        else if (event.sequence && purpose != Purpose::Repair)
+            reading.newest.note(event);
+        event.observed = moment.observed;
+        if (sorter)
+            sorter->add(event, arrival++);
+        else
+            reading.sink.take_one(event);
+    };
+
+    Comparison comparison(reading, order, take);
+    if (!comparison.is_direct())
+        sorter.emplace(reading.layout, EventSorter::Order::Arrival).set_observed(moment.observed);
+    yield_state(comparison);
+    result.live_rows = comparison.finish();
+
+    // A key's several rows may add to its history without changing how it ends.
+    int64 changed_keys = 0;
+    if (sorter)
+        sorter->for_each_key([&] { changed_keys += reading.sink.take(sorter->key(), *sorter) ? 1 : 0; });
+    reading.events = std::max(reading.events, changed_keys);
+    return result;
+}
+
+Datum first_load_time(const Layout &layout, TimestampTz time)
+{
+    const char *given = layout.flow.options.initial_valid_from;
+    if (given == nullptr)
+        return TimestampTzGetDatum(time);
+    const Datum initial = pg::from_text(given, layout.instant_type());
+    if (DatumGetTimestampTz(initial) > time)
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("initial_valid_from %s is after the first load", given),
+             "Give an earlier time, such as '-infinity'.");
+    return initial;
+}
+
+std::optional<Datum> as_observed(const Layout &layout, TimestampTz time)
+{
+    if (!layout.rules.retime || !pg::is_date_or_time(layout.instant_type().oid))
+        return std::nullopt;
+    return pg::instant_as(time, layout.instant_type());
+}
+
+} // namespace cdc::source

@@ -11,7 +11,7 @@ else
 
 ROOT := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 MODULE_big = cdc_scd
-OBJS = $(patsubst $(ROOT)/%.cpp,%.o,$(sort $(wildcard $(ROOT)/src/*/*.cpp)))
+OBJS = $(patsubst $(ROOT)/%.cpp,%.o,$(sort $(wildcard $(ROOT)/src/*/*.cpp $(ROOT)/src/*/*/*.cpp)))
 DATA_built = cdc_scd--$(EXTVERSION).sql
 DATA = $(patsubst $(ROOT)/%,%,$(wildcard $(ROOT)/sql/upgrade/*.sql))
 REGRESS = $(basename $(notdir $(sort $(wildcard $(ROOT)/sql/*.sql))))

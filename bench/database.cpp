@@ -25,33 +25,9 @@ std::string fill(std::string text, const Names &names)
     return text;
 }
 
-Database::Database(const std::string &name)
-    : connection(PQconnectdb(name.empty() ? "" : ("dbname=" + name).c_str()), PQfinish)
+Database::Database(const std::string &name) : pq::Connection(name)
 {
-    if (PQstatus(connection.get()) != CONNECTION_OK)
-        throw std::runtime_error(PQerrorMessage(connection.get()));
     run("SET client_min_messages = warning; SET synchronous_commit = off; SET TimeZone = 'UTC'");
-}
-
-Database::Result Database::checked(PGresult *raw, const std::string &sql)
-{
-    Result result(raw, PQclear);
-    if (PQresultStatus(raw) != PGRES_COMMAND_OK && PQresultStatus(raw) != PGRES_TUPLES_OK)
-        throw std::runtime_error(PQerrorMessage(connection.get()) + ("in: " + sql));
-    return result;
-}
-
-void Database::run(const std::string &sql)
-{
-    checked(PQexec(connection.get(), sql.c_str()), sql);
-}
-
-std::string Database::value(const std::string &sql)
-{
-    Result result = checked(PQexec(connection.get(), sql.c_str()), sql);
-    if (PQntuples(result.get()) != 1)
-        throw std::runtime_error("expected one row from: " + sql);
-    return PQgetvalue(result.get(), 0, 0);
 }
 
 void Database::expect(const std::string &sql, const std::string &expected)
@@ -70,12 +46,10 @@ double Database::time(const std::string &sql)
 
 double Database::time_each(const std::string &sql, const std::vector<std::string> &arguments)
 {
-    checked(PQprepare(connection.get(), "", sql.c_str(), 1, nullptr), sql);
+    prepare(sql);
     Clock::time_point start = Clock::now();
-    for (const std::string &argument : arguments) {
-        const char *text = argument.c_str();
-        checked(PQexecPrepared(connection.get(), "", 1, &text, nullptr, nullptr, 0), sql);
-    }
+    for (const std::string &argument : arguments)
+        run_prepared(argument);
     return seconds_since(start);
 }
 

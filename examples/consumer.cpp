@@ -1,4 +1,5 @@
 // Takes a stream's events in order, and prints each as a line of JSON. Ends when the stream is empty.
+// To build and run it, with pq.h in the same directory:
 //
 //   g++ -std=c++17 -I"$(pg_config --includedir)" consumer.cpp -L"$(pg_config --libdir)" -lpq -o consumer
 //   ./consumer 'dbname=shop' order_events
@@ -6,27 +7,11 @@
 // Events are deleted in a transaction that commits only once they are delivered. So none is lost, but a crash between
 // the two repeats some: the receiver knows them by (_commit_version, _ordinal).
 
-#include <libpq-fe.h>
+#include "pq.h"
 
 #include <iostream>
-#include <memory>
-#include <stdexcept>
-#include <string>
 
 namespace {
-
-using Connection = std::unique_ptr<PGconn, decltype(&PQfinish)>;
-using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
-
-Result execute(PGconn *connection, const std::string &sql, const char *parameter = nullptr)
-{
-    const int count = parameter != nullptr ? 1 : 0;
-    Result result(PQexecParams(connection, sql.c_str(), count, nullptr, &parameter, nullptr, nullptr, 0), PQclear);
-    const ExecStatusType status = PQresultStatus(result.get());
-    if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
-        throw std::runtime_error(PQerrorMessage(connection));
-    return result;
-}
 
 // The oldest 1,000 events and the rest of the last one's version, so that a transaction is never delivered in part.
 std::string taking_query(const std::string &stream)
@@ -37,28 +22,24 @@ std::string taking_query(const std::string &stream)
            "SELECT to_jsonb(taken.*) FROM taken ORDER BY _commit_version, _ordinal";
 }
 
-void deliver(const PGresult *events)
+void deliver(const pq::Rows &events)
 {
-    for (int row = 0; row < PQntuples(events); row++)
-        std::cout << PQgetvalue(events, row, 0) << '\n';
+    for (const auto &event : events)
+        std::cout << event[0] << '\n';
     if (!std::cout.flush())
-        throw std::runtime_error("cannot write the events\n");
+        throw std::runtime_error("cannot write the events");
 }
 
 void consume(const char *conninfo, const char *stream)
 {
-    const Connection connection(PQconnectdb(conninfo), PQfinish);
-    if (PQstatus(connection.get()) != CONNECTION_OK)
-        throw std::runtime_error(PQerrorMessage(connection.get()));
-
-    const Result quoted = execute(connection.get(), "SELECT $1::regclass", stream);
-    const std::string take = taking_query(PQgetvalue(quoted.get(), 0, 0));
+    pq::Connection db(conninfo);
+    const std::string take = taking_query(db.value("SELECT $1::regclass", stream));
     for (bool more = true; more;) {
-        execute(connection.get(), "BEGIN");
-        const Result events = execute(connection.get(), take);
-        deliver(events.get());
-        execute(connection.get(), "COMMIT");
-        more = PQntuples(events.get()) > 0;
+        db.run("BEGIN");
+        const pq::Rows events = db.rows(take);
+        deliver(events);
+        db.run("COMMIT");
+        more = !events.empty();
     }
 }
 
@@ -74,7 +55,7 @@ int main(int argc, char **argv)
         consume(argv[1], argv[2]);
         return 0;
     } catch (const std::exception &error) {
-        std::cerr << error.what();
+        std::cerr << error.what() << '\n';
         return 1;
     }
 }

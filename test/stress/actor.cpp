@@ -17,7 +17,7 @@ Actor::Actor(Shared &run, const std::string &name, uint32_t index)
 {
 }
 
-bool Actor::is_injected(const SqlError &error) const
+bool Actor::is_injected(const pq::Error &error) const
 {
     return shared.options.interrupts ? error.lost || error.is_cancel() : error.lost && shared.options.outages;
 }
@@ -27,7 +27,7 @@ void Actor::repeat(const Step &step)
     while (!shared.stopping) {
         try {
             step(*this);
-        } catch (const SqlError &error) {
+        } catch (const pq::Error &error) {
             if (is_injected(error))
                 count(error.lost ? "lost_connections" : "cancels");
             else

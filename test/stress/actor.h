@@ -38,7 +38,7 @@ public:
 
     // Repeats the step until the run ends. Any error that the options do not explain is a failure.
     void repeat(const Step &step);
-    bool is_injected(const SqlError &error) const;
+    bool is_injected(const pq::Error &error) const;
 
     int below(int limit) { return static_cast<int>(random_() % limit); }
     bool one_in(int times) { return below(times) == 0; }

@@ -115,7 +115,7 @@ Check verify_finds_nothing(const std::string &flow)
 
 void run_check(Actor &actor, const Check &check)
 {
-    const Rows rows =
+    const pq::Rows rows =
         actor.db.run(text("SELECT count(*) OVER (), offender::text FROM (", check.offenders, ") offender LIMIT 3"));
     if (rows.empty())
         return;

@@ -103,7 +103,7 @@ bool run(const Options &options)
     auditor.record = run_actors(shared);
     try {
         audit(auditor);
-    } catch (const SqlError &error) {
+    } catch (const pq::Error &error) {
         auditor.record.failures.push_back(std::string("audit: ") + error.what());
     }
 

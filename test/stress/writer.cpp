@@ -128,7 +128,7 @@ void Transfer::commit()
     unsent_ += "COMMIT";
     try {
         send();
-    } catch (const SqlError &error) {
+    } catch (const pq::Error &error) {
         if (error.lost)
             actor_.record.in_doubt += journal_lines();
         throw;
@@ -145,7 +145,7 @@ void Transfer::finish_prepared(bool keep, bool surely_prepared)
             if (keep)
                 acknowledge();
             return;
-        } catch (const SqlError &error) {
+        } catch (const pq::Error &error) {
             const bool gone = error.sqlstate == "42704" && !surely_prepared;
             if (gone && keep)
                 actor_.record.in_doubt += journal_lines();
@@ -164,7 +164,7 @@ void Transfer::commit_in_two_phases()
     unsent_ += text("PREPARE TRANSACTION 'stress ", number_, "'");
     try {
         send();
-    } catch (const SqlError &error) {
+    } catch (const pq::Error &error) {
         if (error.lost)
             finish_prepared(keep, false);
         throw;
@@ -205,7 +205,7 @@ void transfer_money(Actor &actor)
     Transfer transfer(actor);
     try {
         transfer.run();
-    } catch (const SqlError &error) {
+    } catch (const pq::Error &error) {
         if (error.sqlstate != "40001" || !transfer.may_conflict())
             throw;
         actor.count("serialization_failures");

@@ -10,10 +10,14 @@ VERSION = re.findall(r"^default_version = '(.*)'", (ROOT / "cdc_scd.control").re
 
 class OnePlace(unittest.TestCase):
     def test_only_the_control_file_has_the_version(self):
-        patterns = ("Makefile", "README.md", "*.json", "docs/*.md", "scripts/**/*", "sql/install/*", "src/*/*")
+        patterns = ("Makefile", "README.md", "*.json", "docs/*.md", "scripts/**/*", "sql/install/*", "src/**/*",
+                    "bench/**/*.py", "debian/control*", "debian/rules")
         files = [path for pattern in patterns for path in ROOT.glob(pattern) if path.is_file()]
         version = re.compile(rb"(?<![\d.])%b(?!\.?\d)" % re.escape(VERSION).encode())
         self.assertEqual([path for path in files if version.search(path.read_bytes())], [])
+
+    def test_the_debian_changelog_repeats_it(self):
+        self.assertEqual((ROOT / "debian" / "changelog").read_text().split()[1], f"({VERSION})")
 
 
 class Mismatch(ClusterTest):

@@ -1,5 +1,7 @@
 """The scale-out layouts in examples/, each on clusters of its own, for scripts/run-layout and for the tests."""
 
+import argparse
+import sys
 import unittest
 from contextlib import ExitStack
 from typing import ClassVar, Iterable
@@ -70,3 +72,17 @@ class LayoutTest(unittest.TestCase):
     def assertTourIsAsRecorded(self) -> None:
         printed = "".join(f"{line.rstrip()}\n" for line in self.tour.rstrip().splitlines())
         self.assertEqual(printed, (EXAMPLES / self.example / "tour.out").read_text())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/run-layout")
+    parser.add_argument("layout", choices=NODES)
+    name = parser.parse_args().layout
+    if reason := obstacle(name):
+        sys.exit(reason)
+    with Layout(name) as layout:
+        print(layout.run("setup.sql", "tour.sql"), end="")
+
+
+if __name__ == "__main__":
+    main()

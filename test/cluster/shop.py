@@ -1,5 +1,10 @@
 """A small database with a flow of every kind, for tests that carry it elsewhere and expect it to go on working."""
 
+import unittest
+
+from harness import Cluster, Database
+from session import Row
+
 OWNER = "shopkeeper"
 TARGETS = ("customers_now", "customers_history", "customers_previous", "customer_events", "order_history",
            "price_history", "stock_history", "customer_snapshots", "cities")
@@ -83,21 +88,21 @@ SELECT * FROM cdc_scd.schema_changes ORDER BY changed_at, description;
 """
 
 
-def create_owner(cluster):
+def create_owner(cluster: Cluster) -> None:
     cluster.database().sql(f"CREATE ROLE {OWNER} LOGIN")
 
 
-def build(database):
+def build(database: Database) -> None:
     """The database must have the extension, and its cluster the owner."""
     database.sql(f"GRANT CREATE ON SCHEMA public TO {OWNER}")
     database.sql(SCHEMA, user=OWNER)
 
 
-def bookkeeping(database):
+def bookkeeping(database: Database) -> list[Row]:
     return database.sql(_BOOKKEEPING, user=OWNER)
 
 
-def assert_carries_on(test, database):
+def assert_carries_on(test: unittest.TestCase, database: Database) -> None:
     """Writes and migrates some more, applies everything, and checks each target."""
     with database.session(OWNER) as session:
         version = session.value("SELECT max(_commit_version) FROM customers_changes")

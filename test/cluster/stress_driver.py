@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Callable
 
-from harness import ROOT, TIMEOUT, Cluster, Database, pg_config, server_major, wait_until
+from harness import ROOT, TIMEOUT, Cluster, Database, wait_until
 
 SECONDS = float(os.environ.get("STRESS_SECONDS") or 15)
 SETTINGS = {"work_mem": "64kB", "deadlock_timeout": "200ms", "autovacuum_naptime": "2s", "jit": "off"}
@@ -22,21 +22,8 @@ SETTINGS = {"work_mem": "64kB", "deadlock_timeout": "200ms", "autovacuum_naptime
 
 @functools.cache
 def program() -> Path:
-    """Compiled for the server's own libpq, and kept until a source file changes."""
-    sources = ROOT / "test" / "stress"
-    libraries = Path(pg_config("libdir")).resolve()
-    binary = Path(os.environ.get("BUILD_DIR") or ROOT / "build" / f"pg{server_major()}").resolve() / "stress"
-    if not binary.exists() or any(path.stat().st_mtime > binary.stat().st_mtime for path in sources.iterdir()):
-        binary.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = binary.with_suffix(f".{os.getpid()}")
-        # As one translation unit, the standard headers are read once.
-        subprocess.run(["g++", "-std=c++17", "-Wall", "-Wextra", "-Wno-subobject-linkage", "-pthread",
-                        "-isystem", pg_config("includedir"), "-o", str(unfinished), "-x", "c++", "-",
-                        "-x", "none", f"{libraries}/libpq.so", f"-Wl,-rpath,{libraries}"],
-                       input="".join(f'#include "{path}"\n' for path in sorted(sources.glob("*.cpp"))),
-                       text=True, check=True)
-        unfinished.replace(binary)
-    return binary
+    subprocess.run([ROOT / "scripts" / "build", "test/stress/driver"], check=True)
+    return Path(os.environ["BUILD_DIR"], "test/stress/driver")
 
 
 class Driver:

@@ -129,10 +129,11 @@ class DroppedKey(ClusterTest):
         self.assertEqual(self.stored_states(1), [0])
 
     def test_without_captured_deletes(self):
-        self.assertEqual(self.db.sql(f"""
-            CREATE TABLE t (id int PRIMARY KEY, v int);
-            SELECT cdc_scd.track('t', capture_deletes => false),
-                   cdc_scd.create_flow('kept', 't', deletes => 'ignore') \\gset
+        session = self.db.session()
+        session.sql("""CREATE TABLE t (id int PRIMARY KEY, v int);
+                       SELECT cdc_scd.track('t', capture_deletes => false),
+                              cdc_scd.create_flow('kept', 't', deletes => 'ignore')""")
+        self.assertEqual(session.sql(f"""
             {DROPS[0]}; INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (1, 2); DELETE FROM t WHERE v = 1;
             ALTER TABLE t ADD PRIMARY KEY (id); CALL cdc_scd.run(); SELECT id, v FROM kept"""), [("1", "2")])
 

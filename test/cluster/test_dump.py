@@ -103,8 +103,9 @@ class Restore(ShopTest):
     def test_a_script_of_data_over_an_emptied_database(self):
         self.restore()
         for schema in ("cdc_scd", "public"):
-            self.db.sql(f"""SELECT format('TRUNCATE %s', string_agg(oid::regclass::text, ', ')) FROM pg_class
-                            WHERE relkind = 'r' AND relnamespace = '{schema}'::regnamespace \\gexec""")
+            tables = self.db.value(f"""SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
+                                       WHERE relkind = 'r' AND relnamespace = '{schema}'::regnamespace""")
+            self.db.sql(f"TRUNCATE {tables}")
         self.db.run("psql", "-X", "--set=ON_ERROR_STOP=on", input=self.original.run("pg_dump", "--data-only").stdout)
         self.assert_whole(self.db)
 

@@ -90,8 +90,8 @@ class AtChosenPoints(ClusterTest):
     def apply_within(self, target, milliseconds):
         try:
             # The setting is read as a statement starts, so this one is the only statement under it.
-            self.session.sql(f"""BEGIN \\; SET LOCAL statement_timeout = {milliseconds} \\;
-                                 SELECT cdc_scd.apply('{target}'), set_config('statement_timeout', '0', true)""")
+            self.session.sql([f"""BEGIN; SET LOCAL statement_timeout = {milliseconds};
+                                  SELECT cdc_scd.apply('{target}'), set_config('statement_timeout', '0', true)"""])
             self.session.sql("COMMIT")
             return True
         except SqlError as error:

@@ -42,8 +42,10 @@ class Upgrade(unittest.TestCase):
     def old_cluster(self):
         """Yields the directories of the programs and the data of a stopped cluster that holds the shop."""
         environment = dict(os.environ, PG_CONFIG=self.old_config, PYTHONPATH=str(Path(__file__).parent))
-        if environment.get("BUILD_DIR"):
-            environment["BUILD_DIR"] += f"/upgrade-from-{self.old_major}"
+        # The older server has a default directory of its own. One that was chosen must not be shared.
+        chosen = Path(environment.pop("BUILD_DIR"))
+        if chosen != (ROOT / "build" / f"pg{server_major()}").resolve():
+            environment["BUILD_DIR"] = str(chosen / f"upgrade-from-{self.old_major}")
         with subprocess.Popen([ROOT / "scripts" / "with-server", sys.executable, "-B", "-c", OLD_SIDE], text=True,
                               env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as side:
             ready = next((line for line in side.stdout if line.startswith("ready\t")), None)

@@ -17,7 +17,7 @@ class Shard(LayoutTest):
         # The single node is given the same rows and statements directly, with no replication.
         cls.single = cls.reader.cluster.create_database("single", extension=False)
         node = (EXAMPLES / "shard" / "history_node.sql").read_text().partition("CREATE SUBSCRIPTION")[0]
-        cls.single.sql(f"""{node}
+        cls.single.run("psql", "-X", "--set=ON_ERROR_STOP=on", input=f"""{node}
             INSERT INTO customers SELECT n, 'Oslo', false, '2025-01-01' FROM generate_series(1, 9000) n;
             {(EXAMPLES / "shard" / "workload.sql").read_text()}
             CALL cdc_scd.run()""")

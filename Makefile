@@ -24,17 +24,17 @@ PG_CXXFLAGS = -std=c++17 -fno-exceptions -fno-rtti -fvisibility=hidden -Wall -We
 # The bitcode step ignores PG_CXXFLAGS.
 override with_llvm = no
 
+# Out of tree, look up only sources: VPATH, which pg_buildext sets, would also find the tree's directories and objects.
+override VPATH =
+vpath %.cpp $(ROOT)
+vpath %.control $(ROOT)
+
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 -include $(OBJS:.o=.d)
 
 # PGXS links with the C compiler.
 $(shlib): COMPILER = $(CXX) $(CXXFLAGS)
-
-# Out of tree, look up only sources: VPATH would also find the objects of a build in the tree.
-VPATH =
-vpath %.cpp $(ROOT)
-vpath %.control $(ROOT)
 
 $(OBJS): cdc_scd.control $(ROOT)/Makefile | $(sort $(dir $(OBJS)))
 $(sort $(dir $(OBJS))):

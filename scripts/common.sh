@@ -19,6 +19,14 @@ BUILD_DIR=$(realpath -m "${BUILD_DIR:-$root/build/pg$major}")
 [[ $root/ != "${BUILD_DIR%/}"/* ]] || fail "BUILD_DIR must be a directory of its own"
 export PG_CONFIG BUILD_DIR
 
+# Runs a program. A request to end this script is passed on to it, and it is given time to clean up.
+supervise() {
+    env --default-signal "$@" <&0 &
+    child=$!
+    trap 'trap "" TERM HUP; kill "$child" 2>/dev/null || true; wait "$child" || true; exit 143' TERM HUP
+    wait "$child"
+}
+
 # Runs make in a directory, on the Makefile of a source tree.
 make_in() {
     local directory=$1 tree=$2

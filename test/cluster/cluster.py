@@ -23,6 +23,7 @@ from session import Row, Script, Session, only_value
 SUPERUSER = "postgres"
 PORT = 5432  # It only names the socket, and each cluster has a directory of its own.
 DEFAULT_SETTINGS = {"fsync": "off", "max_prepared_transactions": 20, "timezone": "UTC"}
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 Settings = Mapping[str, object]
 
@@ -203,12 +204,20 @@ class Database:
         return self.cluster.run(tool, *arguments, env=self.cluster.environment(self.name), **options)
 
 
+def _interrupt(*_: object) -> None:
+    # A second signal must not cut the clean-up short.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    # unittest swallows every other exception.
+    raise KeyboardInterrupt
+
+
 # libpq reads these, and one left over could lead to a real server.
 for _name in list(os.environ):
     if re.match(r"PG[A-Z]", _name):
         del os.environ[_name]
 
-# No server outlives this process. unittest swallows every exception but KeyboardInterrupt.
+# No server outlives this process.
 atexit.register(Cluster.close_all)
-for _signal in (signal.SIGTERM, signal.SIGHUP):
-    signal.signal(_signal, signal.default_int_handler)
+for _number in STOP_SIGNALS:
+    signal.signal(_number, _interrupt)

@@ -1,4 +1,4 @@
--- The library reads arguments by position: keep src/api in step.
+-- The library reads arguments by name, and checks their types.
 
 CREATE FUNCTION cdc_scd.track(
     source regclass, columns text DEFAULT NULL, except_columns text DEFAULT NULL, change_table text DEFAULT NULL,

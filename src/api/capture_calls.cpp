@@ -15,9 +15,9 @@ CDC_FUNCTION(track)
 {
     const Oid source = call.relation("source");
     capture::TrackOptions options;
-    options.columns = call.optional_string();
-    options.except_columns = call.optional_string();
-    if (const char *name = call.optional_string())
+    options.columns = call.optional_string("columns");
+    options.except_columns = call.optional_string("except_columns");
+    if (const char *name = call.optional_string("change_table"))
         options.change_table = pg::read_table_name(name, "change_table");
     options.capture_deletes = call.boolean("capture_deletes");
     options.retention = call.duration("retention");
@@ -58,8 +58,8 @@ CDC_FUNCTION(table_at)
 CDC_FUNCTION(net_changes)
 {
     const Oid change_table = call.table_of_row("change_table");
-    const std::optional<Version> from = call.optional_bigint();
-    const std::optional<Version> to = call.optional_bigint();
+    const std::optional<Version> from = call.optional_bigint("from_version");
+    const std::optional<Version> to = call.optional_bigint("to_version");
     call.start_set();
     with_scratch_memory([&] {
         capture::net_changes(change_table, from, to,

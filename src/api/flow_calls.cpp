@@ -1,8 +1,9 @@
 // The SQL functions that create, change, apply and drop flows.
 
 #include "api/call.h"
-#include "flow/adjust.h"
+#include "flow/alter.h"
 #include "flow/create.h"
+#include "flow/create_stream.h"
 #include "flow/drop.h"
 #include "flow/locks.h"
 #include "operate/repair.h"
@@ -13,12 +14,6 @@
 using namespace cdc;
 
 namespace {
-
-const char *fraction_text(api::Call &call)
-{
-    const std::optional<Datum> value = call.optional();
-    return value ? psprintf("%.17g", DatumGetFloat8(*value)) : nullptr;
-}
 
 Datum batch_row(api::Call &call, const flow::BatchResult &batch)
 {
@@ -42,7 +37,7 @@ Datum apply_of_type(api::Call &call, std::optional<int32> type)
     const Oid target = call.relation("target");
     flow::BatchRequest request;
     request.limit.batch_size = call.optional_count("batch_size");
-    request.limit.snapshot_at = call.optional_bigint();
+    request.limit.snapshot_at = call.optional_time("snapshot_at");
 
     flow::BatchResult result;
     pg::giving_way([&] {
@@ -58,70 +53,22 @@ Datum apply_of_type(api::Call &call, std::optional<int32> type)
 
 CDC_FUNCTION(create_flow)
 {
-    flow::FlowArguments given;
-    given.target = call.string("target");
-    given.source = call.relation("source");
-    given.keys = call.optional_string();
-    given.scd_type = call.integer("scd_type");
-    given.source_kind = call.string("source_kind");
-    given.sequence_by = call.optional_string();
-    given.columns = call.optional_string();
-    given.except_columns = call.optional_string();
-    given.track_history = call.optional_string();
-    given.track_history_except = call.optional_string();
-    given.apply_as_deletes = call.optional_string();
-    given.apply_as_truncates = call.optional_string();
-    given.deletes = call.string("deletes");
-    given.ignore_null_updates = call.boolean("ignore_null_updates");
-    given.max_lateness = call.optional_string();
-    given.order_by = call.optional_string();
-    given.lookback = call.optional_string();
-    given.staging = call.boolean("staging");
-    given.snapshot_at = call.optional_bigint();
-    given.max_delete_fraction = fraction_text(call);
-    given.surrogate_key = call.optional_string();
-    if (const std::optional<Datum> renames = call.optional())
-        given.meta_columns = DatumGetJsonbP(*renames);
-    given.flag_values = call.optional_string();
-    given.open_end = call.optional_string();
-    given.initial_valid_from = call.optional_string();
-    given.on_bad_row = call.string("on_bad_row");
-    given.load_now = call.boolean("load_now");
-
     Oid target = InvalidOid;
-    pg::giving_way([&] { target = flow::create_flow(given); });
+    pg::giving_way([&] { target = flow::create_flow(call); });
     return ObjectIdGetDatum(target);
 }
 
 CDC_FUNCTION(create_stream)
 {
-    flow::StreamArguments given;
-    given.target = call.string("target");
-    given.source = call.relation("source");
-    given.mode = call.string("mode");
-    given.from_version = call.optional_bigint();
-    given.from_timestamp = call.optional_bigint();
-    given.initial_rows = call.boolean("initial_rows");
-
     Oid target = InvalidOid;
-    pg::giving_way([&] { target = flow::create_stream(given); });
+    pg::giving_way([&] { target = flow::create_stream(call); });
     return ObjectIdGetDatum(target);
 }
 
 CDC_FUNCTION(alter_flow)
 {
     const Oid target = call.relation("target");
-    flow::Adjustments given;
-    // One form of the function takes a number here, and the other a text, so that '' can reset it.
-    given.max_delete_fraction = call.next_type() == FLOAT8OID ? fraction_text(call) : call.optional_string();
-    given.track_history = call.optional_string();
-    given.track_history_except = call.optional_string();
-    given.apply_as_deletes = call.optional_string();
-    given.apply_as_truncates = call.optional_string();
-    given.max_lateness = call.optional_string();
-    given.lookback = call.optional_string();
-    given.on_bad_row = call.optional_string();
-    pg::giving_way([&] { flow::alter_flow(target, given); });
+    pg::giving_way([&] { flow::alter_flow(target, call); });
     return 0;
 }
 

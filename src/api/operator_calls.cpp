@@ -17,7 +17,7 @@ namespace {
 // For the views, which must neither fail on a flow that is being dropped nor tell of another role's.
 std::optional<FlowOptions> own_flow(api::Call &call)
 {
-    const Oid target = DatumGetObjectId(call.optional().value_or(0));
+    const Oid target = DatumGetObjectId(call.optional("target", REGCLASSOID).value_or(0));
     return pg::is_own(target) ? find_flow(target) : std::nullopt;
 }
 
@@ -102,7 +102,7 @@ CDC_FUNCTION(lag_of)
 
 CDC_FUNCTION(size_of)
 {
-    const Oid table = DatumGetObjectId(call.optional().value_or(0));
+    const Oid table = DatumGetObjectId(call.optional("change_table", REGCLASSOID).value_or(0));
     if (!pg::is_own(table) || !ConditionalLockRelationOid(table, AccessShareLock))
         return call.null();
     const bool exists = pg::exists(table);

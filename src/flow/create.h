@@ -1,21 +1,11 @@
-// create_flow and create_stream.
+// create_flow.
 #pragma once
 
-#include "flow/arguments.h"
+#include "pg/arguments.h"
 
 namespace cdc::flow {
 
-Oid create_flow(const FlowArguments &arguments);
-
-struct StreamArguments {
-    const char *target = nullptr;
-    Oid source = InvalidOid;
-    const char *mode = nullptr;
-    std::optional<Version> from_version;
-    std::optional<TimestampTz> from_timestamp;
-    bool initial_rows = true;
-};
-
-Oid create_stream(const StreamArguments &arguments);
+// Returns the target.
+Oid create_flow(const pg::Arguments &given);
 
 } // namespace cdc::flow

@@ -1,16 +1,21 @@
-// Checks a flow's arguments and turns them into its records.
+// The table of options. create_flow and alter_flow check and read every option by its row there.
 #pragma once
 
-#include "flow/arguments.h"
-#include "model/offer.h"
+#include "flow/draft.h"
 
 namespace cdc::flow {
 
-// Those that can be read without looking at the source.
-FlowOptions read_plain_options(const FlowArguments &arguments);
-// Gives each offered column its part: key, sequence, order, held.
-void assign_columns(Flow &flow, const Offer &offer, const FlowArguments &arguments);
-// open_end and initial_valid_from, which depend on the sequence's type.
-void read_period_options(Flow &flow, const Offer &offer, const FlowArguments &arguments);
+// Options are read in this order.
+enum class Stage {
+    Kind,       // what the others must fit
+    Plain,      // those that need no source, so that a mistake is refused before the source is locked
+    Roles,      // the part that each column plays
+    Conditions, // a flow may have stopped for these, so alter_flow reads them before it follows a migration
+    Rest,
+};
+
+// Refuses an option that would have no effect on a flow of this type and kind.
+void require_options_to_fit(const Draft &draft);
+void set_options(Draft &draft, Stage stage);
 
 } // namespace cdc::flow

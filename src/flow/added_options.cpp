@@ -1,0 +1,147 @@
+#include "flow/added_options.h"
+
+#include "model/shape.h"
+#include "pg/names.h"
+#include "pg/session.h"
+
+namespace cdc::flow {
+namespace {
+
+const char *trimmed(const char *start, const char *end)
+{
+    while (start < end && scanner_isspace(*start))
+        start++;
+    while (end > start && scanner_isspace(end[-1]))
+        end--;
+    return pnstrdup(start, end - start);
+}
+
+// Such as "a, b and c".
+const char *keys_of(const FlowOptions &options, bool only_optional)
+{
+    Vec<const char *> keys;
+    for (const Role *role : added_roles(options)) {
+        if (role->key != nullptr && (!only_optional || role->is(Role::Optional)))
+            keys.push(role->key);
+    }
+    pg::Sql text;
+    for (int i = 0; i < keys.size(); i++)
+        text << (i == 0 ? "" : i + 1 < keys.size() ? ", " : " and ") << keys[i];
+    return text.text();
+}
+
+void rename_added_column(FlowOptions &options, const char *key, const JsonbValue &value)
+{
+    const Role *const *found = added_roles(options).find([&](const Role *role) { return same_text(role->key, key); });
+    if (found == nullptr)
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("meta_columns has an unknown key \"%.200s\"", key),
+             psprintf("Its keys are %s.", keys_of(options, false)));
+
+    const Role &role = **found;
+    if (role.need == Role::Need::MarkedDeletes && !role.is_needed_by(options))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE,
+             psprintf("%s in meta_columns does not fit deletes '%s'", key, keyword(options.deletes)),
+             "It is for deletes 'mark'.");
+    if (!role.is_needed_by(options))
+        refuse_for_type(options, psprintf("%s in meta_columns", key), "2");
+
+    if (value.type == jbvString)
+        options.*role.name =
+            pg::read_name(pnstrdup(value.val.string.val, value.val.string.len), psprintf("%s in meta_columns", key));
+    else if (value.type == jbvNull && role.is(Role::Optional))
+        options.*role.name = nullptr;
+    else
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s in meta_columns must be a column name", key),
+             psprintf("Only %s can be left out with null.", keys_of(options, true)));
+}
+
+// Read under the caller's settings, and stored so that it reads the same under the flow's.
+const char *read_instant(const Draft &draft, const char *argument)
+{
+    const char *text = draft.given.optional_string(argument);
+    if (text == nullptr)
+        return nullptr;
+    const pg::Type type = draft.offer->instant_type(draft.flow);
+    Datum value = 0;
+    pg::reading_argument(argument, psprintf("Give a value of type %s.", pg::type_name(type)),
+                         [&] { value = pg::from_text(text, type); });
+    pg::as_owner(GetUserId(), draft.flow.options.time_zone, [&] { text = pg::to_text(value, type.oid); });
+    return text;
+}
+
+} // namespace
+
+void set_surrogate_key(Draft &draft, const char *name)
+{
+    if (const char *text = draft.given.optional_string(name))
+        draft.flow.options.surrogate_key = pg::read_name(text, name);
+}
+
+void set_meta_columns(Draft &draft, const char *name)
+{
+    FlowOptions &options = draft.flow.options;
+    for (const Role *role : added_roles(options)) {
+        if (role->is_needed_by(options))
+            options.*role->name = role->key;
+    }
+    const std::optional<Datum> given = draft.given.optional(name, JSONBOID);
+    if (!given)
+        return;
+
+    Jsonb *renames = DatumGetJsonbP(*given);
+    if (!JB_ROOT_IS_OBJECT(renames))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, "meta_columns must be a JSON object",
+             R"(For example: '{"valid_from": "start_date"}'.)");
+    JsonbIterator *walk = JsonbIteratorInit(&renames->root);
+    JsonbValue item;
+    const char *key = nullptr;
+    for (JsonbIteratorToken token; (token = JsonbIteratorNext(&walk, &item, true)) != WJB_DONE;) {
+        if (token == WJB_KEY)
+            key = pnstrdup(item.val.string.val, item.val.string.len);
+        else if (token == WJB_VALUE)
+            rename_added_column(options, key, item);
+    }
+}
+
+void set_flag_values(Draft &draft, const char *name)
+{
+    FlowOptions &options = draft.flow.options;
+    const char *text = draft.given.optional_string(name);
+    if (text == nullptr)
+        return;
+
+    const char *comma = strchr(text, ',');
+    if (comma != nullptr && strchr(comma + 1, ',') == nullptr) {
+        options.flag_true = trimmed(text, comma);
+        options.flag_false = trimmed(comma + 1, text + strlen(text));
+    }
+    if (options.flag_true == nullptr || *options.flag_true == '\0' || *options.flag_false == '\0' ||
+        same_text(options.flag_true, options.flag_false))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("invalid flag_values: '%.200s'", text),
+             "Give two different values, the current one first, such as 'Y,N'.");
+    if (options.is_current_column == nullptr)
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, "flag_values does not fit meta_columns that leave out is_current",
+             "Keep the column, or leave out flag_values.");
+}
+
+void set_open_end(Draft &draft, const char *name)
+{
+    const char *text = draft.flow.options.open_end = read_instant(draft, name);
+    const pg::Type type = draft.offer->instant_type(draft.flow);
+    if (text == nullptr || !draft.offer->kind->is(SourceKind::InOrder) || !pg::is_date_or_time(type.oid))
+        return;
+    if (ApplySortComparator(pg::from_text(text, type), false, pg::instant_as(GetCurrentTimestamp(), type), false,
+                            pg::make_comparator(type)) <= 0)
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("open_end %s is not in the future", text),
+             "Give a time that no change will reach, such as '9999-12-31' or 'infinity'.");
+}
+
+void set_initial_valid_from(Draft &draft, const char *name)
+{
+    if (!draft.given.is_null(name) && !draft.given.is_null("sequence_by"))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, "initial_valid_from does not fit a flow with sequence_by",
+             "Each row's first sequence_by column gives its valid_from.");
+    draft.flow.options.initial_valid_from = read_instant(draft, name);
+}
+
+} // namespace cdc::flow

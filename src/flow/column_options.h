@@ -1,0 +1,18 @@
+// The options that name the source's columns.
+#pragma once
+
+#include "flow/draft.h"
+
+namespace cdc::flow {
+
+Setter set_keys;
+Setter set_order;
+// With a kind that has order_by, each of the two is the other's default.
+Setter set_sequence;
+// These two each read a pair of arguments, such as columns and except_columns.
+Setter set_held_columns;
+Setter set_tracked_columns;
+Setter set_delete_condition;
+Setter set_truncate_condition;
+
+} // namespace cdc::flow

@@ -1,0 +1,106 @@
+#include "flow/create_stream.h"
+
+#include "capture/change_table.h"
+#include "capture/rewind.h"
+#include "catalog/store.h"
+#include "flow/creation.h"
+#include "flow/draft.h"
+#include "pg/session.h"
+#include "source/kinds.h"
+
+namespace cdc {
+
+enum class StreamMode { Start, Replay };
+template <>
+inline constexpr std::array keywords<StreamMode>{"start", "replay"};
+
+} // namespace cdc
+
+namespace cdc::flow {
+namespace {
+
+struct Start {
+    std::optional<Version> from_version;
+    std::optional<TimestampTz> from_timestamp;
+    bool initial_rows;
+};
+
+Version first_version_from(const Capture &capture, TimestampTz time, Version known, Version newest, Snapshot snapshot)
+{
+    const std::optional<TimestampTz> purged = catalog::get<CapturePurge>(capture.id).purged_until;
+    const TimestampTz oldest = std::max(capture.complete_since.value_or(DT_NOBEGIN), purged ? *purged + 1 : DT_NOBEGIN);
+    if (time < oldest || time > GetCurrentTimestamp())
+        fail(ERRCODE_INVALID_PARAMETER_VALUE,
+             psprintf("from_timestamp %s is not available in %s: the range available is from the oldest, %s, to now",
+                      pg::to_text(TimestampTzGetDatum(time), TIMESTAMPTZOID), pg::qualified_name(capture.change_table),
+                      pg::to_text(TimestampTzGetDatum(oldest), TIMESTAMPTZOID)),
+             time < oldest ? "Earlier changes were purged, or are from before complete capture began."
+                           : "Give a time in the past.",
+             psprintf("That is versions " INT64_FORMAT " to " INT64_FORMAT ".", known + 1, newest));
+
+    Version first = newest + 1;
+    capture::scan_changes(capture.change_table, {known}, snapshot, [&](capture::Change change) {
+        if (change.time() >= time)
+            first = std::min(first, change.version());
+        else if (change.version() > newest)
+            first = change.version() + 1;
+        return change.time() < time;
+    });
+    return first;
+}
+
+// Moves a new stream's checkpoint back to just before the first version to replay.
+void rewind_checkpoint(Flow &flow, const Start &start)
+{
+    const Capture &capture = flow.captures[0];
+    const Version newest = flow.checkpoint().applied();
+    pg::with_latest_snapshot([&](Snapshot snapshot) {
+        const Version known = capture::oldest_known(capture, capture::Need::Changes);
+        const Version usable = start.initial_rows ? capture::oldest_known(capture, capture::Need::Rows) : known;
+        const Version first = start.from_timestamp
+                                  ? first_version_from(capture, *start.from_timestamp, known, newest, snapshot)
+                                  : start.from_version.value_or(usable + 1);
+        capture::require_version_within(capture, "from_version", first, usable + 1, newest + 1);
+        flow.progress.checkpoint.version.reset();
+        flow.progress.checkpoint.advance_to(first - 1);
+    });
+}
+
+} // namespace
+
+Oid create_stream(const pg::Arguments &given)
+{
+    const char *target = given.string("target");
+    const Oid source = given.relation("source");
+    const Start start{given.optional_bigint("from_version"), given.optional_time("from_timestamp"),
+                      given.boolean("initial_rows")};
+    const bool replay = read_keyword<StreamMode>(given.string("mode"), "mode") == StreamMode::Replay;
+    if (!replay && (start.from_version || start.from_timestamp))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE,
+             psprintf("%s does not fit mode 'start'", start.from_version ? "from_version" : "from_timestamp"),
+             "Use mode => 'replay'.");
+    if (start.from_version && start.from_timestamp)
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, "from_version and from_timestamp cannot both be given",
+             "Keep one of the two.");
+
+    Flow flow;
+    flow.options.source_kind = source::kind_of(flow.options).name;
+    flow.options.track_new_columns = false;
+    Creation creation(flow, target, source);
+    if (replay)
+        rewind_checkpoint(flow, start);
+
+    const Vec<pg::Column> live = creation.offer().live();
+    const std::optional<FlowOptions> upstream = find_flow(source);
+    for (const pg::Column &offered : live) {
+        const auto taken = [&](const char *name) { return pg::named(live, name) != nullptr; };
+        if (!upstream || !same_text(upstream->batch_id_column, offered.name))
+            flow.column(creation.offer().named(offered.name)->id)->target_name =
+                is_added_column(flow.options, offered.name) ? pg::numbered_name(offered.name, taken) : offered.name;
+    }
+
+    flow.progress.loaded = !start.initial_rows;
+    return creation.finish(false, start.initial_rows ? std::optional(source::Limit{}) : std::nullopt);
+}
+
+} // namespace cdc::flow

@@ -1,0 +1,72 @@
+#include "flow/creation.h"
+
+#include "catalog/source_names.h"
+#include "catalog/store.h"
+#include "flow/graph.h"
+#include "flow/isolation.h"
+#include "flow/locks.h"
+#include "pg/session.h"
+#include "source/kinds.h"
+#include "target/tables.h"
+
+namespace cdc::flow {
+
+Creation::Creation(Flow &flow, const char *target, Oid source)
+    : flow_(flow), source_(source::open_source(flow)), name_(pg::read_table_name(target, "target"))
+{
+    require_writable();
+    flow.options.time_zone = pg::session_time_zone();
+    claim_existing_target(source);
+    flow.progress.flow_id = flow.options.id = catalog::new_object_id();
+
+    if (source_.kind().is(SourceKind::Captured))
+        require_read_committed("create a flow that reads captured changes");
+    source_.attach(flow, source);
+    as_owner([&] {
+        offer_ = source_.first_offer();
+        for (const Offered &offered : offer_.columns)
+            flow.columns.push(new_flow_column(flow, offered));
+    });
+}
+
+Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
+{
+    source_.vet_options(offer_);
+    bool created = false;
+    as_owner([&] {
+        created = target::provide_target(flow_, offer_, name_);
+        source_.create_tables(flow_, offer_, staging);
+    });
+
+    catalog::save(flow_.options);
+    catalog::save(flow_.progress);
+    catalog::remember_name(flow_.options.id, pg::name_of(flow_.source()));
+    for (FlowColumn &column : flow_.columns)
+        catalog::save(column);
+
+    if (first_load)
+        apply_batch(flow_, {*first_load, created});
+    // Building an index is far quicker than filling one.
+    if (created)
+        as_owner([&] { target::add_keys(flow_, offer_); });
+    return flow_.target();
+}
+
+void Creation::claim_existing_target(Oid source)
+{
+    const Oid existing = name_.lookup();
+    if (!OidIsValid(existing))
+        return;
+    pg::require_owner(existing, "make it a target");
+    refuse_cycle(existing, source);
+    lock_records(existing, RowExclusiveLock);
+    flow_.options.target = existing;
+    owner_ = pg::owner_of(existing);
+}
+
+void Creation::as_owner(Action body) const
+{
+    pg::as_owner(owner_, flow_.options.time_zone, body);
+}
+
+} // namespace cdc::flow

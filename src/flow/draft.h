@@ -1,0 +1,54 @@
+// A flow whose options are being read from the arguments of create_flow or alter_flow. It changes in memory only.
+#pragma once
+
+#include "model/offer.h"
+#include "pg/arguments.h"
+#include "pg/error.h"
+
+namespace cdc::flow {
+
+struct Draft {
+    Flow &flow;
+    const pg::Arguments &given;
+    bool is_new;
+    // Null until the source is attached.
+    const Offer *offer = nullptr;
+
+    // Null for NULL, and for the empty text that resets an option.
+    const char *text_unless_reset(const char *name) const
+    {
+        const char *text = given.optional_string(name);
+        return text == nullptr || *text == '\0' ? nullptr : text;
+    }
+};
+
+// Reads the argument of this name into the flow. For a new flow it also runs if that is NULL, and sets the default.
+using Setter = void(Draft &draft, const char *name);
+
+template <typename Names>
+[[noreturn]] void refuse_keyword(const char *text, const char *argument, const Names &names)
+{
+    pg::Sql choices;
+    pg::Separator comma;
+    for (const char *choice : names)
+        choices << comma() << pg::Literal{choice};
+    fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("invalid %s: '%.200s'", argument, text),
+         psprintf("Use one of %s.", choices.text()));
+}
+
+template <typename Enum>
+Enum read_keyword(const char *text, const char *argument)
+{
+    if (const std::optional<Enum> value = from_keyword<Enum>(text))
+        return *value;
+    refuse_keyword(text, argument, keywords<Enum>);
+}
+
+// `types` is a text such as "2 or 3".
+[[noreturn]] inline void refuse_for_type(const FlowOptions &flow, const char *argument, const char *types)
+{
+    fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s does not fit scd_type %d", argument, flow.scd_type.value_or(0)),
+         psprintf("It is for scd_type %s.", types));
+}
+
+} // namespace cdc::flow

@@ -111,6 +111,14 @@ SELECT count(*) FROM later;
 SELECT :counts FROM cdc_scd.apply('later');
 SELECT id, city, is_current FROM later ORDER BY id;
 
+-- Rows that were put into the target before its first load: the source's value wins, and a key of their own stays.
+CREATE TABLE few (id int PRIMARY KEY, city text);
+INSERT INTO few VALUES (1, 'Bern'), (2, 'Chur');
+SELECT cdc_scd.create_flow('seeded', 'few', load_now => false);
+INSERT INTO seeded (id, city) VALUES (1, 'old'), (-1, 'unknown');
+SELECT :counts FROM cdc_scd.apply('seeded');
+SELECT id, city FROM seeded ORDER BY id;
+
 -- Create, load and apply in one transaction, with a composite key that is not the primary key.
 BEGIN;
 CREATE TABLE lines (n serial PRIMARY KEY, tenant text NOT NULL, "OrderID" int NOT NULL, state text,

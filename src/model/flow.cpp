@@ -2,6 +2,7 @@
 
 #include "catalog/condition_text.h"
 #include "catalog/store.h"
+#include "model/error_context.h"
 #include "pg/error.h"
 #include "pg/session.h"
 
@@ -87,7 +88,7 @@ Vec<Capture> captures_of(const FlowOptions &options)
 
 void as_flow(const Flow &flow, Action body)
 {
-    pg::as_owner(pg::owner_of(flow.target()), flow.options.time_zone, body);
+    naming_flow_in_errors(flow, [&] { pg::as_owner(pg::owner_of(flow.target()), flow.options.time_zone, body); });
 }
 
 } // namespace cdc

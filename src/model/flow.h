@@ -49,7 +49,7 @@ Vec<int32> capture_ids(const FlowOptions &options);
 // Those of them that still exist.
 Vec<Capture> captures_of(const FlowOptions &options);
 
-// Runs the body as the target's owner, under the flow's fixed settings.
+// Runs the body as the target's owner, under the flow's fixed settings. Its errors name the flow.
 void as_flow(const Flow &flow, Action body);
 
 } // namespace cdc

@@ -61,8 +61,10 @@ Layout::Layout(const Flow &flow, const Offer &offer, Pass pass)
     : flow(flow), offer(offer), held(flow.held_columns()), sequence(flow.in_role(&FlowColumn::sequence_position)),
       types(event_types(flow, offer, held, sequence)), shape(flow, types), cells(types)
 {
-    for (FlowColumn *column : flow.in_role(&FlowColumn::key_position))
+    for (FlowColumn *column : flow.in_role(&FlowColumn::key_position)) {
         keys.push(held.index_of(column));
+        key_printers_.push(pg::PlainPrinter(column->type));
+    }
     rules = rules_of(*this, pass);
     if (flow.options.open_end != nullptr)
         open_end = pg::from_text(flow.options.open_end, instant_type());
@@ -89,12 +91,22 @@ int Layout::compare_keys(scd::Row a, scd::Row b) const
 
 const char *Layout::describe_key(scd::Row values) const
 {
+    return describe_key(values, [&](int key, Datum value) { return pg::to_text(value, types[keys[key]].oid); });
+}
+
+const char *Layout::describe_key_in_error(scd::Row values) const
+{
+    return describe_key(values, [&](int key, Datum value) { return key_printers_[key].print(value); });
+}
+
+const char *Layout::describe_key(scd::Row values, Callback<const char *(int, Datum)> print) const
+{
     Vec<const char *> names;
     pg::Sql text;
     pg::Separator comma;
-    for (const int key : keys) {
-        names.push(held[key]->source_name);
-        text << comma() << (values.nulls[key] ? "NULL" : pg::to_text(values.values[key], types[key].oid));
+    for (int i = 0; i < keys.size(); i++) {
+        names.push(held[keys[i]]->source_name);
+        text << comma() << (values.nulls[keys[i]] ? "NULL" : print(i, values.values[keys[i]]));
     }
     return psprintf("(%s)=(%s)", pg::name_list(names), text.text());
 }

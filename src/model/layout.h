@@ -4,6 +4,7 @@
 #include "model/cells.h"
 #include "model/offer.h"
 #include "model/shape.h"
+#include "pg/plain_printer.h"
 
 namespace cdc {
 
@@ -51,6 +52,13 @@ struct Layout {
     int compare_keys(scd::Row a, scd::Row b) const;
     // Such as (id, region)=(7, EU).
     const char *describe_key(scd::Row values) const;
+    // The same, from an error's callback.
+    const char *describe_key_in_error(scd::Row values) const;
+
+private:
+    const char *describe_key(scd::Row values, Callback<const char *(int, Datum)> print) const;
+
+    Vec<pg::PlainPrinter> key_printers_;
 };
 
 } // namespace cdc

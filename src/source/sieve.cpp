@@ -1,5 +1,7 @@
 #include "source/sieve.h"
 
+#include "model/error_context.h"
+
 namespace cdc::source {
 
 int Input::position_of(ColumnId id) const
@@ -43,12 +45,15 @@ bool Sieve::has_key() const
 Verdict Sieve::judge(TupleTableSlot *row, Datum time)
 {
     extract(row, time);
-    const bool truncate = truncates_.holds(row);
-    fault_ = find_fault(row, truncate);
-    if (fault_ != nullptr)
-        return Verdict::Bad;
-    event_.operation = truncate || deletes_.holds(row) ? scd::Operation::Delete : scd::Operation::Upsert;
-    fault_ = reading_.sink.misfit(event_);
+    bool truncate = false;
+    at_key(layout_, event_.values, [&] {
+        truncate = truncates_.holds(row);
+        fault_ = find_fault(row, truncate);
+        if (fault_ != nullptr)
+            return;
+        event_.operation = truncate || deletes_.holds(row) ? scd::Operation::Delete : scd::Operation::Upsert;
+        fault_ = reading_.sink.misfit(event_);
+    });
     return fault_ != nullptr ? Verdict::Bad : truncate ? Verdict::Truncate : Verdict::Event;
 }
 
@@ -85,7 +90,8 @@ void Sieve::reject(TupleTableSlot *row)
 {
     if (json_ == nullptr)
         in_context(context_, [&] { json_ = make<pg::JsonShape>(input_.fields); });
-    reading_.rejects.add(json_->convert(row->tts_values, row->tts_isnull), fault_);
+    at_key(layout_, event_.values,
+           [&] { reading_.rejects.add(json_->convert(row->tts_values, row->tts_isnull), fault_); });
 }
 
 } // namespace cdc::source

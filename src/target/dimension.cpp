@@ -1,5 +1,6 @@
 #include "target/dimension.h"
 
+#include "model/error_context.h"
 #include "model/lateness.h"
 #include "scd/fold.h"
 #include "target/damage.h"
@@ -121,11 +122,13 @@ bool Dimension::take(scd::Row key, scd::KeyEvents &events)
                    [&] { fold_ = make<scd::Fold>(layout_.rules, layout_.cells, stored_, writer_, truncates); });
     }
     const int64 earlier = writer_.change_count();
-    stored_.set_key(key);
-    writer_.set_key(key);
-    if (fitting_ != nullptr)
-        fitting_->start(events, stored_.last_row());
-    fold_->fold_key(fitting_ != nullptr ? *fitting_ : events);
+    at_key(layout_, key, [&] {
+        stored_.set_key(key);
+        writer_.set_key(key);
+        if (fitting_ != nullptr)
+            fitting_->start(events, stored_.last_row());
+        fold_->fold_key(fitting_ != nullptr ? *fitting_ : events);
+    });
     return writer_.change_count() != earlier;
 }
 

@@ -64,6 +64,7 @@ class SqlError(Exception):
         self.message = field(pq.DiagnosticField.MESSAGE_PRIMARY) or report.strip()
         self.detail = field(pq.DiagnosticField.MESSAGE_DETAIL)
         self.hint = field(pq.DiagnosticField.MESSAGE_HINT)
+        self.source_file = field(pq.DiagnosticField.SOURCE_FILE)
         super().__init__(f"{self.sqlstate} {report.strip()}")
 
 

@@ -95,3 +95,6 @@ class Damage(ClusterTest):
                        "UPDATE cdc_scd.flow SET scd_type = 4", "UPDATE cdc_scd.flow_column SET key_position = NULL"):
             with self.subTest(damage):
                 self.assertIn("XX001", self.states_after(damage))
+
+    def test_a_retyped_catalog_column_is_not_misread(self):
+        self.assertIn("42804", self.states_after("ALTER TABLE cdc_scd.flow_column ALTER typmod TYPE bigint"))

@@ -37,7 +37,7 @@ Datum apply_of_type(api::Call &call, std::optional<int32> type)
     const Oid target = call.relation("target");
     flow::BatchRequest request;
     request.limit.batch_size = call.optional_count("batch_size");
-    request.limit.snapshot_at = call.optional_time("snapshot_at");
+    request.limit.extracted_at = call.optional_time("snapshot_at");
 
     flow::BatchResult result;
     pg::giving_way([&] {

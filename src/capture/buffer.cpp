@@ -50,6 +50,7 @@ void form_tuple(TupleTableSlot *row, HeapTupleHeader tuple, Size header_size, Si
 void Buffer::before_change()
 {
     const SubTransactionId current = GetCurrentSubTransactionId();
+    Assert(savepoints_.empty() || savepoints_.back().id <= current);
     if (current != TopSubTransactionId && (savepoints_.empty() || savepoints_.back().id != current))
         savepoints_.push({current, spool_.end(), now_});
 }
@@ -95,6 +96,7 @@ void Buffer::for_each_unwritten(TupleDesc shape, Callback<void(HeapTuple, int64)
         tuple.t_data = reinterpret_cast<HeapTupleHeader>(const_cast<Entry *>(entry + 1));
         // A trigger's own writes reach us before the write that fired it. Numbering by command puts them after it.
         position++;
+        Assert(position <= now_.unwritten_count);
         visit(&tuple, now_.out_of_order ? entry->command * now_.unwritten_count + position : position);
     });
 }

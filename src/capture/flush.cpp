@@ -10,6 +10,7 @@ namespace {
 // The first three columns are eight bytes each and never NULL, so they lie at fixed places.
 void put_stamp(HeapTuple tuple, Stamp stamp, int64 ordinal)
 {
+    Assert(stamp.version > 0 && HeapTupleHeaderGetNatts(tuple->t_data) > ordinal_column);
     auto *columns = reinterpret_cast<int64 *>(GETSTRUCT(tuple));
     columns[version_column] = stamp.version;
     columns[timestamp_column] = stamp.time;

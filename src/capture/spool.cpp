@@ -43,6 +43,7 @@ char *Spool::append(Size size)
 
 void Spool::cut_back(Offset offset)
 {
+    Assert(offset >= 0 && offset <= end());
     file_size_ = std::min(file_size_, offset);
     tail_size_ = offset - file_size_;
 }

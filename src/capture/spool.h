@@ -1,4 +1,4 @@
-// An append-only run of records that can be cut back: a temporary file, then a tail in memory.
+// An append-only list of records that can be cut back: a temporary file, then a tail in memory.
 // It lives as long as the top transaction.
 #pragma once
 

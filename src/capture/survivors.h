@@ -1,4 +1,4 @@
-// Which of one key's rows are left after a run of changes.
+// Which of one key's rows are left after a series of changes.
 //
 // Taking the last change is wrong under a deferrable key: when a statement swaps two keys, a key gains its new row
 // before it loses its old one. So each removal is matched with the row that it removed.
@@ -14,7 +14,7 @@ public:
     Survivors(TupleDesc shape, Span<int> positions);
 
     void add(TupleTableSlot *row);
-    // Returns false if the row was there before the run.
+    // Returns false if the row was there before the series.
     bool remove(TupleTableSlot *row);
     void clear();
 

@@ -1,4 +1,4 @@
-// Watermark and snapshot flows match their source's columns by name. These tell them what names alone would hide.
+// Polled flows match their source's columns by name. These tell them what names alone would hide.
 // The caller has locked the source exclusively.
 #pragma once
 

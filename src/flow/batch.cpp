@@ -14,7 +14,7 @@ namespace {
 void require_request_to_fit(const Flow &flow, const SourceKind &kind, const BatchRequest &request)
 {
     require_writable();
-    if (request.limit.snapshot_at && !kind.is(SourceKind::Whole))
+    if (request.limit.extracted_at && !kind.is(SourceKind::Whole))
         fail(ERRCODE_INVALID_PARAMETER_VALUE,
              psprintf("snapshot_at does not fit flow %s, whose source_kind is '%s'", flow.name(), kind.name),
              "Leave it out.");

@@ -20,10 +20,10 @@ void require_sequence(const SourceKind &kind, const pg::Arguments &given)
 
 std::optional<source::Limit> read_first_load(const pg::Arguments &given)
 {
-    const std::optional<TimestampTz> snapshot_at = given.optional_time("snapshot_at");
+    const std::optional<TimestampTz> extracted_at = given.optional_time("snapshot_at");
     if (given.boolean("load_now"))
-        return source::Limit{std::nullopt, snapshot_at};
-    if (snapshot_at)
+        return source::Limit{std::nullopt, extracted_at};
+    if (extracted_at)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "snapshot_at does not fit load_now => false",
              "Give it to the first apply.");
     return std::nullopt;

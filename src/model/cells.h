@@ -41,7 +41,7 @@ private:
         SortSupport comparator;
     };
 
-    // Comparing may fetch or decompress values, which must not pile up over a long run.
+    // Comparing may fetch or decompress values, which must not pile up over a long batch.
     template <typename Body>
     auto tidily(const Body &body);
 

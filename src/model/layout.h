@@ -28,7 +28,7 @@ struct Layout {
     const Offer &offer;
     // An event has the held columns, keys among them, and then the sequence.
     Vec<FlowColumn *> held;
-    // Empty if events are sequenced by commit or snapshot time.
+    // Empty if events are sequenced by the time of a commit or an extract.
     Vec<FlowColumn *> sequence;
     Vec<pg::Type> types;
     // Positions among the held columns.
@@ -46,7 +46,7 @@ struct Layout {
     int compare_instants(scd::Value a, scd::Value b) const { return cells.compare(width(), a, b); }
     bool reaches_open_end(scd::Value instant) const { return open_end && compare_instants(instant, *open_end) >= 0; }
 
-    // The target's keys, and for type 2 the start of a version.
+    // The target's keys, and for type 2 the start of a period.
     Vec<const char *> target_order() const;
 
     int compare_keys(scd::Row a, scd::Row b) const;

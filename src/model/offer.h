@@ -53,7 +53,7 @@ struct Offer {
     const char *initial_value_of(const Offered &offered) const;
     // The end of the range, from after one version through another, in which no column is lost.
     Version before_next_loss(Version after, Version through) const;
-    // The type of the flow's first sequence column, or of commit and snapshot times.
+    // The type of the flow's first sequence column, or of the time of a commit or an extract.
     pg::Type instant_type(const Flow &flow) const;
 };
 

@@ -102,7 +102,7 @@ void stop_watching()
 }
 
 // Returns false if the body was undone to let another session through.
-bool run_watched(Action body)
+bool attempt_watched(Action body)
 {
     if (!timer)
         timer = RegisterTimeout(USER_TIMEOUT, on_tick);
@@ -159,7 +159,7 @@ void giving_way(Action body)
         }
         with_scratch_memory(body);
     };
-    while (!run_watched(attempt)) {
+    while (!attempt_watched(attempt)) {
         deal_with_remaining_lock(watch.contested);
         interrupted = watch;
     }

@@ -26,6 +26,7 @@ TupleTableSlot *Sorter::begin()
 
 void Sorter::add()
 {
+    Assert(!sorted_);
     tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(input_));
 }
 

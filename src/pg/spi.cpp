@@ -13,7 +13,8 @@ ParamListInfo bind(const Parameters &parameters)
     return list;
 }
 
-int64 run_statement(const Sql &sql, const Parameters &parameters, DestReceiver *receiver, EphemeralNamedRelation rows)
+int64 execute_statement(const Sql &sql, const Parameters &parameters, DestReceiver *receiver,
+                        EphemeralNamedRelation rows)
 {
     SPIExecuteOptions options{};
     options.read_only = receiver != nullptr;
@@ -63,7 +64,7 @@ bool receive(TupleTableSlot *row, DestReceiver *self)
 
 int64 execute(const Sql &sql, const Parameters &parameters)
 {
-    const int64 processed = run_statement(sql, parameters, nullptr, nullptr);
+    const int64 processed = execute_statement(sql, parameters, nullptr, nullptr);
     CommandCounterIncrement();
     return processed;
 }
@@ -73,7 +74,7 @@ void query(const Sql &sql, const Parameters &parameters, Callback<bool(TupleTabl
     Receiver receiver{*None_Receiver, &visit, new_context()};
     receiver.base.receiveSlot = receive;
     receiver.base.mydest = DestTuplestore;
-    run_statement(sql, parameters, &receiver.base, nullptr);
+    execute_statement(sql, parameters, &receiver.base, nullptr);
     MemoryContextDelete(receiver.scratch);
 }
 
@@ -139,16 +140,16 @@ void Rows::add()
 
 int64 Rows::feed(const Sql &sql, const Parameters &parameters)
 {
-    return run(sql, parameters, static_cast<double>(count_));
+    return hand_to(sql, parameters, static_cast<double>(count_));
 }
 
 int64 Rows::feed_lookups(const Sql &sql, const Parameters &parameters)
 {
     // Told of one row, the planner takes a nested loop whatever the table's statistics say.
-    return run(sql, parameters, 1);
+    return hand_to(sql, parameters, 1);
 }
 
-int64 Rows::run(const Sql &sql, const Parameters &parameters, double estimate)
+int64 Rows::hand_to(const Sql &sql, const Parameters &parameters, double estimate)
 {
     if (count_ == 0)
         return 0;
@@ -159,7 +160,7 @@ int64 Rows::run(const Sql &sql, const Parameters &parameters, double estimate)
     rows.md.enrtype = ENR_NAMED_TUPLESTORE;
     rows.md.enrtuples = estimate;
     rows.reldata = store_;
-    const int64 processed = run_statement(sql, parameters, nullptr, &rows);
+    const int64 processed = execute_statement(sql, parameters, nullptr, &rows);
     CommandCounterIncrement();
     discard();
     return processed;

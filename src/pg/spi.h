@@ -44,7 +44,7 @@ public:
     void discard();
 
 private:
-    int64 run(const Sql &sql, const Parameters &parameters, double estimate);
+    int64 hand_to(const Sql &sql, const Parameters &parameters, double estimate);
 
     MemoryContext context_ = CurrentMemoryContext;
     ResourceOwner owner_ = CurrentResourceOwner;

@@ -10,7 +10,7 @@ static_assert(std::is_trivially_destructible_v<Fold>, "a server error skips dest
 Fold::Fold(const Rules &rules, Cells &cells, Stored &stored, Changes &changes, Truncates truncates)
     : rules_(rules), cells_(cells), values_(rules.values(cells)), sequence_(rules.sequence(cells)), stored_(stored),
       changes_(changes), truncates_(truncates),
-      versions_imply_events_(rules.type == Type::History && rules.sequence_count == 1), before_(rules, cells),
+      periods_imply_events_(rules.type == Type::History && rules.sequence_count == 1), before_(rules, cells),
       after_(rules, cells), intake_(rules, cells, after_), periods_(rules, cells, stored, changes),
       start_(rules.instant(cells)), now_(rules.instant(cells)), latest_(sequence_), last_event_(sequence_),
       has_retired_(rules.has_retired()), inheriting_(values_)
@@ -77,14 +77,13 @@ void Fold::resume(Value instant, const TargetRow *last, Row latest)
 
     const bool memo_has_state = memo_ != nullptr && memo_->kind == MemoKind::Before;
     if (rules_.type == Type::History) {
-        const TargetRow *version = periods_.resume(instant, last);
-        if (version == nullptr)
+        const TargetRow *period = periods_.resume(instant, last);
+        if (period == nullptr)
             before_.clear();
-        else if (memo_has_state &&
-                 (!version->to || sequence_.compare_first(memo_->sequence.values[0], *version->to) < 0))
+        else if (memo_has_state && (!period->to || sequence_.compare_first(memo_->sequence.values[0], *period->to) < 0))
             before_.assign(memo_->values, memo_->deleted);
         else
-            before_.assign(*version);
+            before_.assign(*period);
     } else if (memo_ == nullptr || (last_instant_only && rules_.type == Type::Latest)) {
         before_.assign(after_);
     } else if (memo_has_state) {
@@ -195,7 +194,7 @@ void Fold::apply_new_events()
     }
 }
 
-// Applies the instant's old and new events in sequence, and leaves in the ledger those that no version implies.
+// Applies the instant's old and new events in sequence, and leaves in the ledger those that no period implies.
 void Fold::merge_events()
 {
     std::optional<Memo> implied = memo_now() == nullptr ? implied_event() : std::nullopt;
@@ -222,7 +221,7 @@ void Fold::merge_events()
         apply(winner.deleted ? Operation::Delete : Operation::Upsert, winner.values);
 
         const bool needed = rules_.recall == Recall::Everything &&
-                            !(versions_imply_events_ && after_.breaks_from(before_) &&
+                            !(periods_imply_events_ && after_.breaks_from(before_) &&
                               (winner.deleted || values_.identical(winner.values, after_.values())));
         const bool in_ledger = order <= 0 && !implied;
         const bool unchanged =
@@ -241,17 +240,17 @@ void Fold::merge_events()
     }
 }
 
-// The event that a stored version's start or end stands for.
+// The event that a stored period's start or end stands for.
 std::optional<Memo> Fold::implied_event() const
 {
-    if (!versions_imply_events_)
+    if (!periods_imply_events_)
         return std::nullopt;
 
-    if (const TargetRow *version = periods_.starting_at(now_.first())) {
-        // The version shows its last values. If events followed within it, the first of them recorded what it found.
+    if (const TargetRow *period = periods_.starting_at(now_.first())) {
+        // The period shows its last values. If events followed within it, the first of them recorded what it found.
         const bool overwritten = memo_ != nullptr && memo_->kind == MemoKind::Before &&
-                                 (!version->to || sequence_.compare_first(memo_->sequence.values[0], *version->to) < 0);
-        return Memo{MemoKind::Event, version->deleted, overwritten ? memo_->values : version->values, now_.row(), {}};
+                                 (!period->to || sequence_.compare_first(memo_->sequence.values[0], *period->to) < 0);
+        return Memo{MemoKind::Event, period->deleted, overwritten ? memo_->values : period->values, now_.row(), {}};
     }
     if (periods_.ends_at(now_.first()))
         return Memo{MemoKind::Event, true, Row{}, now_.row(), {}};
@@ -309,7 +308,7 @@ void Fold::store_before(bool needed)
 bool Fold::target_tells_latest(bool boundary) const
 {
     if (rules_.type != Type::Latest)
-        return boundary && versions_imply_events_;
+        return boundary && periods_imply_events_;
     if (rules_.held_sequence == nullptr || !after_.live())
         return false;
 

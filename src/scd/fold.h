@@ -2,7 +2,7 @@
 //
 // The simple way is to keep every event and replay a key from its first. That doubles what is stored, and its cost
 // grows with history. So the walk starts at the earliest new event, and a ledger holds only what the target cannot
-// tell: events that began no version, and the state just before them. A memo is needed by no event later than
+// tell: events that began no period, and the state just before them. A memo is needed by no event later than
 // itself, so the ledger can be cut off at any instant.
 #pragma once
 
@@ -44,8 +44,8 @@ private:
     Stored &stored_;
     Changes &changes_;
     Truncates truncates_;
-    // Whether a version's start or end says all there is to say about an event.
-    bool versions_imply_events_;
+    // Whether a period's start or end says all there is to say about an event.
+    bool periods_imply_events_;
 
     State before_;
     State after_;

@@ -27,7 +27,7 @@ void RowHolder::assign(const TargetRow &from)
 Periods::Periods(const Rules &rules, Cells &cells, Stored &stored, Changes &changes)
     : rules_(rules), has_retired_(rules.has_retired()), values_(rules.values(cells)), instant_(rules.instant(cells)),
       inheriting_(values_), stored_(stored), changes_(changes), current_(rules, cells), parked_(rules, cells),
-      run_start_(rules.instant(cells)), run_version_(rules, cells)
+      stretch_start_(rules.instant(cells)), claimed_(rules, cells)
 {
 }
 
@@ -36,15 +36,15 @@ const TargetRow *Periods::resume(Value instant, const TargetRow *last)
     const bool late = last != nullptr && instant_.compare_first(last->from, instant) >= 0;
     const TargetRow *earlier = late ? stored_.last_row_before(instant) : last;
 
-    run_open_ = earlier != nullptr && (!earlier->to || instant_.compare_first(*earlier->to, instant) >= 0);
-    if (run_open_) {
+    stretch_open_ = earlier != nullptr && (!earlier->to || instant_.compare_first(*earlier->to, instant) >= 0);
+    if (stretch_open_) {
         current_.assign(*earlier);
         current_claimed_ = true;
-        run_start_.assign(earlier->from);
-        run_claim_ = Claim::EqualToCurrent;
+        stretch_start_.assign(earlier->from);
+        stretch_claim_ = Claim::EqualToCurrent;
     }
     set_upcoming(late ? stored_.first_row_from(instant) : nullptr);
-    return run_open_ ? &*current_ : nullptr;
+    return stretch_open_ ? &*current_ : nullptr;
 }
 
 void Periods::set_upcoming(const TargetRow *row)
@@ -90,8 +90,8 @@ bool Periods::parted_by_retired_column(Value instant) const
 
 void Periods::advance(Value instant, const State &before, const State &after, bool boundary)
 {
-    if (boundary && run_open_)
-        close_run(before, instant);
+    if (boundary && stretch_open_)
+        close_stretch(before, instant);
 
     const TargetRow *starting = starting_at(instant);
     if (starting != nullptr || ends_at(instant))
@@ -103,51 +103,51 @@ void Periods::advance(Value instant, const State &before, const State &after, bo
     }
 
     if (boundary && after.present()) {
-        run_open_ = true;
-        run_start_.assign(instant);
-        run_claim_ = Claim::None;
+        stretch_open_ = true;
+        stretch_start_.assign(instant);
+        stretch_claim_ = Claim::None;
     }
-    const bool seeking = run_open_ && (run_claim_ == Claim::None || run_claim_ == Claim::SameStart);
+    const bool seeking = stretch_open_ && (stretch_claim_ == Claim::None || stretch_claim_ == Claim::SameStart);
     if (seeking && current_ && !current_claimed_ && after.continues(current_->values, current_->deleted))
         claim_current();
 }
 
 void Periods::finish(const State &last)
 {
-    if (run_open_)
-        close_run(last, std::nullopt);
+    if (stretch_open_)
+        close_stretch(last, std::nullopt);
     leave_current();
 }
 
 void Periods::claim_current()
 {
-    if (run_claim_ == Claim::SameStart)
-        changes_.delete_row(run_version_->id);
+    if (stretch_claim_ == Claim::SameStart)
+        changes_.delete_row(claimed_->id);
     if (parked_)
         changes_.insert_row(*parked_);
     parked_.clear();
     current_claimed_ = true;
-    run_claim_ = Claim::EqualToCurrent;
+    stretch_claim_ = Claim::EqualToCurrent;
 }
 
-void Periods::close_run(const State &last, std::optional<Value> end)
+void Periods::close_stretch(const State &last, std::optional<Value> end)
 {
-    TargetRow run;
-    run.values = last.values();
-    run.deleted = last.deleted();
-    run.from = run_start_.first();
-    run.to = end;
-    run_open_ = false;
+    TargetRow stretch;
+    stretch.values = last.values();
+    stretch.deleted = last.deleted();
+    stretch.from = stretch_start_.first();
+    stretch.to = end;
+    stretch_open_ = false;
 
-    if (run_claim_ == Claim::EqualToCurrent)
-        overwrite(*current_, run);
-    else if (run_claim_ != Claim::None)
-        overwrite(*run_version_, run);
-    else if (current_ && !current_claimed_ && same(current_->from, run.from))
-        parked_.assign(run);
+    if (stretch_claim_ == Claim::EqualToCurrent)
+        overwrite(*current_, stretch);
+    else if (stretch_claim_ != Claim::None)
+        overwrite(*claimed_, stretch);
+    else if (current_ && !current_claimed_ && same(current_->from, stretch.from))
+        parked_.assign(stretch);
     else
-        changes_.insert_row(run);
-    run_claim_ = Claim::None;
+        changes_.insert_row(stretch);
+    stretch_claim_ = Claim::None;
 }
 
 void Periods::leave_current()
@@ -156,15 +156,15 @@ void Periods::leave_current()
         return;
 
     if (current_claimed_) {
-        if (run_open_ && run_claim_ == Claim::EqualToCurrent) {
-            run_version_.assign(*current_);
-            run_claim_ = Claim::Equal;
+        if (stretch_open_ && stretch_claim_ == Claim::EqualToCurrent) {
+            claimed_.assign(*current_);
+            stretch_claim_ = Claim::Equal;
         }
     } else if (parked_) {
         overwrite(*current_, *parked_);
-    } else if (run_open_ && run_claim_ == Claim::None && same(run_start_.first(), current_->from)) {
-        run_version_.assign(*current_);
-        run_claim_ = Claim::SameStart;
+    } else if (stretch_open_ && stretch_claim_ == Claim::None && same(stretch_start_.first(), current_->from)) {
+        claimed_.assign(*current_);
+        stretch_claim_ = Claim::SameStart;
     } else {
         changes_.delete_row(current_->id);
     }

@@ -1,7 +1,7 @@
-// Type 2: turns a key's runs of equal states into the fewest changes to its stored versions.
+// Type 2: turns a key's stretches of equal states into the fewest changes to its stored periods.
 //
-// A run takes over a stored version that it overlaps and equals, so that the version keeps its surrogate key when a
-// late event moves it. Failing that, it overwrites the version that began at the same instant.
+// A stretch takes over a stored period that it overlaps and equals, so that the period keeps its surrogate key when a
+// late event moves it. Failing that, it overwrites the period that began at the same instant.
 #pragma once
 
 #include "scd/state.h"
@@ -31,14 +31,14 @@ class Periods {
 public:
     Periods(const Rules &rules, Cells &cells, Stored &stored, Changes &changes);
 
-    // Positions just before `instant`, and returns the version in force there. `last` is the key's last version.
+    // Positions just before `instant`, and returns the period in force there. `last` is the key's last period.
     const TargetRow *resume(Value instant, const TargetRow *last);
 
-    // The next instant at which a stored version begins or ends.
+    // The next instant at which a stored period begins or ends.
     std::optional<Value> next_instant() const;
     const TargetRow *starting_at(Value instant) const;
     bool ends_at(Value instant) const;
-    // Whether two stored versions meet here only because a column that is now retired became NULL, or ceased to be.
+    // Whether two stored periods meet here only because a column that is now retired became NULL, or ceased to be.
     bool parted_by_retired_column(Value instant) const;
 
     void advance(Value instant, const State &before, const State &after, bool boundary);
@@ -47,7 +47,7 @@ public:
 private:
     bool same(Value a, Value b) const { return instant_.compare_first(a, b) == 0; }
     void set_upcoming(const TargetRow *row);
-    void close_run(const State &last, std::optional<Value> end);
+    void close_stretch(const State &last, std::optional<Value> end);
     void leave_current();
     void claim_current();
     void overwrite(const TargetRow &stored, TargetRow wanted);
@@ -60,17 +60,17 @@ private:
     Stored &stored_;
     Changes &changes_;
 
-    // The stored version that the walk is in, and the one after it.
+    // The stored period that the walk is in, and the one after it.
     RowHolder current_;
     bool current_claimed_ = false;
     const TargetRow *upcoming_ = nullptr;
-    // A finished run that overwrites current_ unless a later run claims it.
+    // A finished stretch that overwrites current_ unless a later stretch claims it.
     RowHolder parked_;
 
-    bool run_open_ = false;
-    RowCopy run_start_;
-    enum class Claim { None, SameStart, Equal, EqualToCurrent } run_claim_ = Claim::None;
-    RowHolder run_version_;
+    bool stretch_open_ = false;
+    RowCopy stretch_start_;
+    enum class Claim { None, SameStart, Equal, EqualToCurrent } stretch_claim_ = Claim::None;
+    RowHolder claimed_;
 };
 
 } // namespace cdc::scd

@@ -11,7 +11,7 @@ namespace cdc::scd {
 enum class Operation : std::uint8_t {
     Upsert,
     Delete,
-    Vanish,     // a row left a table or snapshot: a delete with no sequence of its own
+    Vanish,     // a row left a table or an extract: a delete with no sequence of its own
     Superseded, // an upsert that counts only if it is after the key's latest
     SupersededDelete,
     Touch, // no event, but the key must be folded again from here, for a new truncate

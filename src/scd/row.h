@@ -36,7 +36,7 @@ protected:
     ~Cells() = default;
 };
 
-// A run of columns, and the operations on rows of that shape.
+// A range of columns, and the operations on rows of that shape.
 struct Columns {
     Cells *cells;
     int first;

@@ -31,13 +31,13 @@ public:
 
     void upsert(Row values);
     void remove();
-    // Ends an instant that began in state `before`. `parted` begins a type 2 version even if nothing changed.
+    // Ends an instant that began in state `before`. `parted` begins a type 2 period even if nothing changed.
     void settle(const State &before, bool parted);
 
     bool holds(Row upsert) const { return live() && would_keep(rules_, cells_, values(), upsert); }
-    // Whether a type 2 version with these values could go on to hold this state.
+    // Whether a type 2 period with these values could go on to hold this state.
     bool continues(Row values, bool deleted) const;
-    // Whether a type 2 version begins or ends between `before` and this state.
+    // Whether a type 2 period begins or ends between `before` and this state.
     bool breaks_from(const State &before) const;
 
 private:

@@ -1,5 +1,5 @@
 // The one comparison of a source's present state with the target's live rows. verify reports what it finds. A first
-// load, a snapshot and a repair turn that into events, through source/reconcile.h.
+// load, an extract and a repair turn that into events, through source/reconcile.h.
 #pragma once
 
 #include "source/differences.h"

@@ -2,8 +2,8 @@
 
 #include "catalog/store.h"
 #include "source/change_log.h"
+#include "source/extract.h"
 #include "source/feed.h"
-#include "source/snapshot.h"
 #include "source/table.h"
 #include "source/watermark.h"
 
@@ -11,7 +11,7 @@ namespace cdc::source {
 
 Vec<const Kind *> all_kinds()
 {
-    return {&table_kind, &feed_kind, &watermark_kind, &snapshot_kind};
+    return {&table_kind, &feed_kind, &watermark_kind, &extract_kind};
 }
 
 const Kind *find_kind(const char *name)

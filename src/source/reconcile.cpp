@@ -11,7 +11,7 @@ bool becomes_event(Purpose purpose, Difference difference, const scd::Event &eve
 {
     if (purpose == Purpose::FirstLoad)
         return event.operation != Operation::Vanish;
-    return difference != Difference::None && (difference != Difference::Superseded || purpose == Purpose::Snapshot);
+    return difference != Difference::None && (difference != Difference::Superseded || purpose == Purpose::Extract);
 }
 
 } // namespace

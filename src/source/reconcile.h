@@ -8,7 +8,7 @@ namespace cdc::source {
 // It decides which rows become events.
 enum class Purpose {
     FirstLoad, // every row. A key that only the target has is its owner's, and stays
-    Snapshot,  // the differences, and the earlier rows of a key that has several
+    Extract,   // the differences, and the earlier rows of a key that has several
     Repair,    // only the differences, which are no news of the source's sequence
 };
 

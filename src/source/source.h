@@ -9,8 +9,8 @@ namespace cdc::source {
 struct Limit {
     std::optional<int64> batch_size;
     // These two are for a SourceKind::Whole.
-    std::optional<TimestampTz> snapshot_at;
-    // If nothing differs, the checkpoint stays, and dated snapshots can still use the time since.
+    std::optional<TimestampTz> extracted_at;
+    // If nothing differs, the checkpoint stays, and dated extracts can still use the time since.
     bool only_if_different = false;
 };
 

@@ -134,7 +134,7 @@ class Follower {
 public:
     Follower(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer) {}
 
-    void run();
+    void follow();
 
 private:
     void step(const FlowColumn &column, const char *description, Action body) const;
@@ -285,7 +285,7 @@ void Follower::add(const Offered &offered) const
     flow_.columns.push(column);
 }
 
-void Follower::run()
+void Follower::follow()
 {
     for (FlowColumn &column : flow_.columns) {
         const Offered &offered = *offer_.find(column.id);
@@ -373,7 +373,7 @@ void follow_schema(Flow &flow, const Offer &offer)
     if (!must_follow(flow, offer))
         return;
     require_essential_columns(flow, offer);
-    Follower(flow, offer).run();
+    Follower(flow, offer).follow();
 }
 
 void finish_retirements(const Flow &flow, const Offer &offer)

@@ -87,7 +87,7 @@ bool provide_table(Flow &flow, const Offer &offer, pg::TableName name)
     for (const TargetColumn &column : wanted)
         columns.push({column.name, column.type, column.not_null});
     pg::require_room(name.qualified(), columns, "Hold fewer columns, with columns or except_columns.");
-    // Room on the page lets an update, such as closing a version, leave the indexes alone.
+    // Room on the page lets an update, such as closing a period, leave the indexes alone.
     flow.options.target = pg::create_table(name, columns, flow.is_stream() ? nullptr : "fillfactor = 90");
     return true;
 }

@@ -40,7 +40,7 @@ protected:
                 add(word, batch);
         }
         std::string shown;
-        for (const Version &row : key->rows())
+        for (const Period &row : key->rows())
             shown += (shown.empty() ? "" : " ") + show(row);
         return shown;
     }
@@ -84,7 +84,7 @@ private:
         batch.events.push_back(input);
     }
 
-    std::string show(const Version &row) const
+    std::string show(const Period &row) const
     {
         std::ostringstream text;
         text << (row.deleted ? "!" : "") << letter(row.values[0]);
@@ -131,7 +131,7 @@ TEST_F(FoldTest, RunHoldsItsLastValuesAndSpelling)
     EXPECT_EQ(then("b@3"), "ax[1,3) b[3,5) Ay[5,)");
 }
 
-TEST_F(FoldTest, ClosingAVersionOnlyMovesIt)
+TEST_F(FoldTest, ClosingAPeriodOnlyMovesIt)
 {
     play("a@1 / b@2");
     EXPECT_EQ(writes.moved, 1);
@@ -139,7 +139,7 @@ TEST_F(FoldTest, ClosingAVersionOnlyMovesIt)
     EXPECT_EQ(writes.target(), 2);
 }
 
-TEST_F(FoldTest, VersionKeepsItsIdentityWhenItsStartMoves)
+TEST_F(FoldTest, PeriodKeepsItsIdentityWhenItsStartMoves)
 {
     play("a@5");
     const std::uint64_t original = id(0);
@@ -151,7 +151,7 @@ TEST_F(FoldTest, VersionKeepsItsIdentityWhenItsStartMoves)
     EXPECT_EQ(id(1), original);
 }
 
-TEST_F(FoldTest, CorrectionOverwritesTheVersionInPlace)
+TEST_F(FoldTest, CorrectionOverwritesThePeriodInPlace)
 {
     play("a@1 b@3 c@5");
     const std::uint64_t original = id(1);
@@ -217,7 +217,7 @@ TEST_F(FoldTest, RetiredColumnStaysInOldRowsOnly)
     EXPECT_EQ(then("b@3"), "ax[1,3) b[3,)");
 }
 
-TEST_F(FoldTest, LateEventKeepsVersionsThatARetiredColumnMade)
+TEST_F(FoldTest, LateEventKeepsPeriodsThatARetiredColumnMade)
 {
     columns[1].tracked = true;
     play("ax@2 a@5 ax@9");
@@ -243,7 +243,7 @@ std::string alternating(int count)
     return script;
 }
 
-TEST_F(FoldTest, EventsThatEachBeginAVersionNeedNoLedger)
+TEST_F(FoldTest, EventsThatEachBeginAPeriodNeedNoLedger)
 {
     play(alternating(50));
     EXPECT_EQ(key->rows().size(), 50U);

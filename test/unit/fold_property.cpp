@@ -12,7 +12,7 @@
 namespace cdc::scd::test {
 
 // NOLINTNEXTLINE(misc-use-anonymous-namespace): GoogleTest finds it by argument-dependent lookup.
-static void PrintTo(const Version &row, std::ostream *out)
+static void PrintTo(const Period &row, std::ostream *out)
 {
     *out << testing::PrintToString(row.values) << " was " << testing::PrintToString(row.previous)
          << (row.deleted ? " deleted [" : " [") << row.from << ',' << row.to.value_or(INT_MAX) << ')';
@@ -23,7 +23,7 @@ namespace {
 constexpr int trials = 4000;
 constexpr int batches_per_trial = 8;
 
-bool same_run(const Rules &rules, const Version &a, const Version &b)
+bool same_stretch(const Rules &rules, const Period &a, const Period &b)
 {
     for (int column = 0; column < rules.width; column++) {
         if (rules.columns[column].tracked && !equal_cells(a.values[column], b.values[column]))
@@ -46,32 +46,32 @@ public:
         }
     }
 
-    std::vector<Version> rows() const
+    std::vector<Period> rows() const
     {
-        std::vector<Version> versions;
+        std::vector<Period> periods;
         State last;
         Tuple previous;
         for (const auto &[instant, state] : timeline()) {
-            const bool continues = last && state && same_run(rules_, *last, *state);
+            const bool continues = last && state && same_stretch(rules_, *last, *state);
             if (last && !continues)
-                versions.back().to = instant;
+                periods.back().to = instant;
             if (continues)
-                versions.back().values = state->values;
+                periods.back().values = state->values;
             else if (state)
-                versions.push_back({state->values, {}, state->deleted, instant, {}});
+                periods.push_back({state->values, {}, state->deleted, instant, {}});
             if (state)
                 previous = previous_after(last, *state, previous);
             last = state;
         }
         if (rules_.type == Type::History)
-            return versions;
+            return periods;
         if (!last)
             return {};
         return {{last->values, rules_.type == Type::Previous ? previous : Tuple{}, last->deleted, 0, {}}};
     }
 
 private:
-    using State = std::optional<Version>;
+    using State = std::optional<Period>;
 
     State after(State state, const Input &event) const
     {
@@ -80,7 +80,7 @@ private:
                 state->deleted = true;
             return rules_.deletes == Deletes::Apply ? State() : state;
         }
-        Version next;
+        Period next;
         next.values = event.values;
         for (int column = 0; column < rules_.width; column++) {
             if (rules_.ignore_nulls && state && !state->deleted && !next.values[column])
@@ -98,7 +98,7 @@ private:
         return states;
     }
 
-    Tuple previous_after(const State &last, const Version &state, Tuple previous) const
+    Tuple previous_after(const State &last, const Period &state, Tuple previous) const
     {
         if (!last || (last->deleted && !state.deleted))
             return Tuple(rules_.width);
@@ -213,30 +213,30 @@ private:
     int clock_ = 10;
 };
 
-// A version that lives on in just one row, which continues no other version, must be that row.
-void check_identities(const Rules &rules, const std::vector<Version> &before, const std::vector<Version> &after)
+// A period that lives on in just one row, which continues no other period, must be that row.
+void check_identities(const Rules &rules, const std::vector<Period> &before, const std::vector<Period> &after)
 {
-    const auto related = [&](const Version &row, const std::vector<Version> &others) {
-        std::vector<Version> found;
-        std::copy_if(others.begin(), others.end(), std::back_inserter(found), [&](const Version &other) {
-            return same_run(rules, row, other) && row.from < other.to.value_or(INT_MAX) &&
+    const auto related = [&](const Period &row, const std::vector<Period> &others) {
+        std::vector<Period> found;
+        std::copy_if(others.begin(), others.end(), std::back_inserter(found), [&](const Period &other) {
+            return same_stretch(rules, row, other) && row.from < other.to.value_or(INT_MAX) &&
                    other.from < row.to.value_or(INT_MAX);
         });
         return found;
     };
-    for (const Version &old : before) {
-        const std::vector<Version> heirs = related(old, after);
+    for (const Period &old : before) {
+        const std::vector<Period> heirs = related(old, after);
         if (heirs.size() == 1 && related(heirs[0], before).size() == 1) {
             EXPECT_EQ(heirs[0].id, old.id) << testing::PrintToString(before) << testing::PrintToString(after);
         }
     }
 }
 
-int rows_that_differ(const std::vector<Version> &before, const std::vector<Version> &after)
+int rows_that_differ(const std::vector<Period> &before, const std::vector<Period> &after)
 {
-    std::map<std::uint64_t, std::vector<Version>> by_id;
-    for (const std::vector<Version> *rows : {&before, &after}) {
-        for (const Version &row : *rows)
+    std::map<std::uint64_t, std::vector<Period>> by_id;
+    for (const std::vector<Period> *rows : {&before, &after}) {
+        for (const Period &row : *rows)
             by_id[row.id].push_back(row);
     }
     return static_cast<int>(std::count_if(by_id.begin(), by_id.end(), [](const auto &entry) {
@@ -251,7 +251,7 @@ void run_trial(Source source, int number)
     Replay replay(trial.rules);
     for (int i = 0; i < batches_per_trial; i++) {
         const Batch batch = trial.next_batch();
-        const std::vector<Version> before = key.rows();
+        const std::vector<Period> before = key.rows();
         const Writes writes = key.apply(batch);
         replay.add(batch);
 

@@ -133,7 +133,7 @@ Writes MemoryKey::apply(const Batch &batch)
 
     now_ = next_;
     now_.rows.insert(now_.rows.end(), written_.begin(), written_.end());
-    std::sort(now_.rows.begin(), now_.rows.end(), [](const Version &a, const Version &b) { return a.from < b.from; });
+    std::sort(now_.rows.begin(), now_.rows.end(), [](const Period &a, const Period &b) { return a.from < b.from; });
     const auto order = [](const Note &note) { return std::tie(note.sequence[0], note.kind, note.sequence); };
     std::sort(now_.notes.begin(), now_.notes.end(), [&](const Note &a, const Note &b) { return order(a) < order(b); });
     return writes_;
@@ -146,24 +146,24 @@ const TargetRow *MemoryKey::row_at(int index)
     if (index < 0 || index >= static_cast<int>(now_.rows.size()))
         return nullptr;
     rows_read_++;
-    const Version &version = now_.rows[index];
+    const Period &period = now_.rows[index];
     row_ = {};
-    row_.values = row_lender_.lend(version.values);
-    row_.deleted = version.deleted;
-    row_.id.place = version.id;
+    row_.values = row_lender_.lend(period.values);
+    row_.deleted = period.deleted;
+    row_.id.place = period.id;
     if (rules_.type == Type::Previous)
-        row_.previous = row_lender_.lend(version.previous);
+        row_.previous = row_lender_.lend(period.previous);
     if (rules_.type == Type::History)
-        row_.from = row_lender_.lend(version.from);
-    if (version.to)
-        row_.to = row_lender_.lend(*version.to);
+        row_.from = row_lender_.lend(period.from);
+    if (period.to)
+        row_.to = row_lender_.lend(*period.to);
     return &row_;
 }
 
 int MemoryKey::rows_before(Value instant) const
 {
     return static_cast<int>(std::count_if(now_.rows.begin(), now_.rows.end(),
-                                          [&](const Version &row) { return row.from < MemoryCells::read(instant); }));
+                                          [&](const Period &row) { return row.from < MemoryCells::read(instant); }));
 }
 
 const TargetRow *MemoryKey::last_row()
@@ -215,40 +215,40 @@ const Memo *MemoryKey::next_memo()
     return memo_at(memo_index_ + 1);
 }
 
-Version MemoryKey::version_of(const TargetRow &row, std::uint64_t id) const
+Period MemoryKey::period_of(const TargetRow &row, std::uint64_t id) const
 {
-    Version version;
-    version.id = id;
-    version.values = tuple_of(row.values, rules_.width);
-    version.deleted = row.deleted;
+    Period period;
+    period.id = id;
+    period.values = tuple_of(row.values, rules_.width);
+    period.deleted = row.deleted;
     if (rules_.type == Type::Previous)
-        version.previous = tuple_of(row.previous, rules_.width);
+        period.previous = tuple_of(row.previous, rules_.width);
     if (rules_.type == Type::History)
-        version.from = MemoryCells::read(row.from);
+        period.from = MemoryCells::read(row.from);
     if (row.to)
-        version.to = MemoryCells::read(*row.to);
-    return version;
+        period.to = MemoryCells::read(*row.to);
+    return period;
 }
 
 void MemoryKey::insert_row(const TargetRow &row)
 {
-    written_.push_back(version_of(row, ++last_id_));
+    written_.push_back(period_of(row, ++last_id_));
     writes_.inserted++;
 }
 
 void MemoryKey::update_row(const TargetRow &row)
 {
-    written_.push_back(version_of(row, take(next_.rows, row.id).id));
+    written_.push_back(period_of(row, take(next_.rows, row.id).id));
     writes_.updated++;
 }
 
 void MemoryKey::move_row(const TargetRow &row)
 {
-    Version version = take(next_.rows, row.id);
-    const Version wanted = version_of(row, version.id);
-    version.from = wanted.from;
-    version.to = wanted.to;
-    written_.push_back(version);
+    Period period = take(next_.rows, row.id);
+    const Period wanted = period_of(row, period.id);
+    period.from = wanted.from;
+    period.to = wanted.to;
+    written_.push_back(period);
     writes_.moved++;
 }
 

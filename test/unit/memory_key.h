@@ -31,7 +31,7 @@ struct Batch {
     std::vector<Tuple> truncates;
 };
 
-struct Version {
+struct Period {
     Tuple values;
     Tuple previous;
     bool deleted = false;
@@ -40,7 +40,7 @@ struct Version {
     // Given on insert, as a surrogate key is. Not compared.
     std::uint64_t id = 0;
 
-    bool operator==(const Version &other) const
+    bool operator==(const Period &other) const
     {
         return values == other.values && previous == other.previous && deleted == other.deleted && from == other.from &&
                to == other.to;
@@ -82,7 +82,7 @@ public:
 
     Writes apply(const Batch &batch);
 
-    const std::vector<Version> &rows() const { return now_.rows; }
+    const std::vector<Period> &rows() const { return now_.rows; }
     std::size_t ledger_size() const { return now_.notes.size(); }
     // In the last batch.
     int rows_read() const { return rows_read_; }
@@ -98,7 +98,7 @@ private:
     };
 
     struct Tables {
-        std::vector<Version> rows;
+        std::vector<Period> rows;
         std::vector<Note> notes;
     };
 
@@ -141,13 +141,13 @@ private:
     int rows_before(Value instant) const;
     const TargetRow *row_at(int index);
     const Memo *memo_at(int index);
-    Version version_of(const TargetRow &row, std::uint64_t id) const;
+    Period period_of(const TargetRow &row, std::uint64_t id) const;
 
     Rules rules_;
     std::vector<Tuple> truncates_;
     Tables now_;
     Tables next_;
-    std::vector<Version> written_;
+    std::vector<Period> written_;
     Writes writes_;
     std::uint64_t last_id_ = 0;
     int rows_read_ = 0;

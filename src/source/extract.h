@@ -5,6 +5,6 @@
 
 namespace cdc::source {
 
-extern const Kind snapshot_kind;
+extern const Kind extract_kind;
 
 } // namespace cdc::source

@@ -1,4 +1,4 @@
-#include "source/snapshot.h"
+#include "source/extract.h"
 
 #include "pg/error.h"
 #include "source/polled.h"
@@ -86,23 +86,23 @@ int64 yield_rows(Reading &reading, Datum time, Comparison &comparison)
 }
 
 // It gives verify and repair no state, because the next apply mends every difference.
-class SnapshotSource final : public PolledSource {
+class ExtractSource final : public PolledSource {
 public:
     using PolledSource::PolledSource;
 
     Checkpoint read(Reading &reading) override;
 };
 
-Checkpoint SnapshotSource::read(Reading &reading)
+Checkpoint ExtractSource::read(Reading &reading)
 {
     const Layout &layout = reading.layout;
-    const TimestampTz taken_at = limit_.snapshot_at.value_or(GetCurrentTimestamp());
+    const TimestampTz taken_at = limit_.extracted_at.value_or(GetCurrentTimestamp());
     require_usable_time(layout, taken_at);
     const Datum time = flow_.progress.loaded ? TimestampTzGetDatum(taken_at) : first_load_time(layout, taken_at);
 
     int64 rows = 0;
     const Reconciled found =
-        reconcile(reading, Purpose::Snapshot, {time, as_observed(layout, taken_at)}, Comparison::Order::ByKey,
+        reconcile(reading, Purpose::Extract, {time, as_observed(layout, taken_at)}, Comparison::Order::ByKey,
                   [&](Comparison &comparison) { rows = yield_rows(reading, time, comparison); });
     require_few_deletes(flow_, rows, found.deletes, found.live_rows);
 
@@ -116,6 +116,6 @@ Checkpoint SnapshotSource::read(Reading &reading)
 
 } // namespace
 
-const Kind snapshot_kind{{"snapshot", SourceKind::InOrder | SourceKind::Whole}, open_as<SnapshotSource>};
+const Kind extract_kind{{"snapshot", SourceKind::InOrder | SourceKind::Whole}, open_as<ExtractSource>};
 
 } // namespace cdc::source

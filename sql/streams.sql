@@ -178,4 +178,19 @@ SELECT events FROM cdc_scd.apply('nested_events');
 SELECT * FROM events('nested_events');
 
 SET client_min_messages = warning;
+
+-- A dropped column's type can go, once the targets keep its values as text.
+CREATE TYPE mood AS ENUM ('calm');
+CREATE TABLE moody (id int PRIMARY KEY, m mood);
+INSERT INTO moody VALUES (1, 'calm');
+SELECT cdc_scd.create_stream('moody_events', 'moody'), cdc_scd.create_flow('moody_now', 'moody');
+ALTER TABLE moody DROP m;
+SELECT (cdc_scd.apply('moody_events')).events, (cdc_scd.apply('moody_now')).events;
+ALTER TABLE moody_events ALTER m TYPE text;
+ALTER TABLE moody_now ALTER m TYPE text;
+DROP TYPE mood CASCADE;
+INSERT INTO moody VALUES (2);
+SELECT (cdc_scd.apply('moody_events')).events, (cdc_scd.apply('moody_now')).events;
+SELECT id, m FROM moody_events UNION ALL SELECT id, m FROM moody_now;
+
 DROP SCHEMA streams CASCADE;

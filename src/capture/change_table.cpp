@@ -171,13 +171,13 @@ TupleTableSlot *make_change_slot(Oid change_table)
 
 int position_of(const Capture &capture, const CaptureColumn &column)
 {
-    const AttrNumber number = get_attnum(capture.change_table, column.stored_name);
-    if (number <= 0)
+    const AttrNumber attnum = get_attnum(capture.change_table, column.stored_name);
+    if (attnum <= 0)
         fail(ERRCODE_UNDEFINED_COLUMN,
              psprintf("column \"%s\" is missing from change table %s", column.stored_name,
                       pg::qualified_name(capture.change_table)),
              "Give the column its old name, or call cdc_scd.track() on the source again.");
-    return number - 1;
+    return attnum - 1;
 }
 
 Vec<int> live_positions(const Capture &capture)

@@ -138,9 +138,6 @@ void set_open_end(Draft &draft, const char *name)
 
 void set_initial_valid_from(Draft &draft, const char *name)
 {
-    if (!draft.given.is_null(name) && !draft.given.is_null("sequence_by"))
-        fail(ERRCODE_INVALID_PARAMETER_VALUE, "initial_valid_from does not fit a flow with sequence_by",
-             "Each row's first sequence_by column gives its valid_from.");
     draft.flow.options.initial_valid_from = read_instant(draft, name);
 }
 

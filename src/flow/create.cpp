@@ -7,8 +7,11 @@
 namespace cdc::flow {
 namespace {
 
-void require_sequence(const SourceKind &kind, const pg::Arguments &given)
+void require_one_sequence(const SourceKind &kind, const pg::Arguments &given)
 {
+    if (!given.is_null("initial_valid_from") && !given.is_null("sequence_by"))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, "initial_valid_from does not fit a flow with sequence_by",
+             "Each row's first sequence_by column gives its valid_from.");
     if (kind.is(SourceKind::InOrder) || !given.is_null("sequence_by") || !given.is_null("order_by"))
         return;
     if (kind.is(SourceKind::OrderBy))
@@ -58,7 +61,7 @@ Oid create_flow(const pg::Arguments &given)
     Draft draft{flow, given, true};
     set_options(draft, Stage::Kind);
     require_options_to_fit(draft);
-    require_sequence(source::kind_of(flow.options), given);
+    require_one_sequence(source::kind_of(flow.options), given);
     const std::optional<source::Limit> first_load = read_first_load(given);
     set_options(draft, Stage::Plain);
 

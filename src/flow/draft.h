@@ -26,29 +26,31 @@ struct Draft {
 using Setter = void(Draft &draft, const char *name);
 
 template <typename Names>
-[[noreturn]] void refuse_keyword(const char *text, const char *argument, const Names &names)
+[[noreturn]] void refuse_keyword(const char *text, const char *argument, const Names &names,
+                                 Place place = Place::caller())
 {
     pg::Sql choices;
     pg::Separator comma;
     for (const char *choice : names)
         choices << comma() << pg::Literal{choice};
     fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("invalid %s: '%.200s'", argument, text),
-         psprintf("Use one of %s.", choices.text()));
+         psprintf("Use one of %s.", choices.text()), nullptr, place);
 }
 
 template <typename Enum>
-Enum read_keyword(const char *text, const char *argument)
+Enum read_keyword(const char *text, const char *argument, Place place = Place::caller())
 {
     if (const std::optional<Enum> value = from_keyword<Enum>(text))
         return *value;
-    refuse_keyword(text, argument, keywords<Enum>);
+    refuse_keyword(text, argument, keywords<Enum>, place);
 }
 
 // `types` is a text such as "2 or 3".
-[[noreturn]] inline void refuse_for_type(const FlowOptions &flow, const char *argument, const char *types)
+[[noreturn]] inline void refuse_for_type(const FlowOptions &flow, const char *argument, const char *types,
+                                         Place place = Place::caller())
 {
     fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s does not fit scd_type %d", argument, flow.scd_type.value_or(0)),
-         psprintf("It is for scd_type %s.", types));
+         psprintf("It is for scd_type %s.", types), nullptr, place);
 }
 
 } // namespace cdc::flow

@@ -120,7 +120,9 @@ bool is_asked_for(const Draft &draft, const Option &option)
     const Oid type = draft.given.type_of(option.name);
     if (type == BOOLOID)
         return draft.given.boolean(option.name);
-    return type != TEXTOID || option.life == Fixed || draft.text_unless_reset(option.name) != nullptr;
+    // No column list is empty, so a new flow has no way to reset one.
+    const bool can_reset = option.life == Alterable && !(draft.is_new && option.set == set_tracked_columns);
+    return type != TEXTOID || !can_reset || draft.text_unless_reset(option.name) != nullptr;
 }
 
 [[noreturn]] void refuse_for_kind(const FlowOptions &flow, const Option &option)

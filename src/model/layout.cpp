@@ -8,9 +8,14 @@ namespace {
 // Keys must sort as the target's index does, so a held column has the target's collation.
 pg::Type held_type(const Flow &flow, const FlowColumn &column)
 {
+    const std::optional<pg::Column> stored = pg::find_column(flow.target(), column.target_name);
+    // The user may retype what is left of a lost column, in order to drop its type.
+    if (stored && !column.live() && !get_typisdefined(column.type))
+        return stored->type;
+
     pg::Type type = pg::plain_type(column.type);
     type.typmod = column.typmod;
-    if (const std::optional<pg::Column> stored = pg::find_column(flow.target(), column.target_name))
+    if (stored)
         type.collation = stored->type.collation;
     return type;
 }

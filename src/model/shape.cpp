@@ -75,6 +75,15 @@ constexpr std::array stream_roles{
 };
 // clang-format on
 
+constexpr bool dimensions_store_their_names()
+{
+    bool all = true;
+    for (const Role &role : dimension_roles)
+        all = all && role.name != nullptr;
+    return all;
+}
+static_assert(dimensions_store_their_names(), "a flow's record must tell whether its target has the column");
+
 const char *name_in(const FlowOptions &options, const Role &role)
 {
     return role.name != nullptr ? options.*role.name : role.key;

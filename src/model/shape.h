@@ -36,7 +36,7 @@ struct Role {
 
     // Its default name, and its key in meta_columns. Null if it has none.
     const char *key;
-    // Where the catalog keeps its name. Null if that is always the key, or comes from the source.
+    // Where the catalog keeps its name. Null for a stream's, which is always the key, and for the source's.
     const char *FlowOptions::*name;
     Need need;
     // InvalidOid for the type of the flow's instants.

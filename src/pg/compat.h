@@ -22,10 +22,10 @@ inline bool is_virtual([[maybe_unused]] Form_pg_attribute column)
 #endif
 }
 
-inline Node *virtual_expression([[maybe_unused]] Relation table, [[maybe_unused]] AttrNumber column)
+inline Node *virtual_expression([[maybe_unused]] Relation table, [[maybe_unused]] AttrNumber attnum)
 {
 #if PG_VERSION_NUM >= 180000
-    return build_generation_expression(table, column);
+    return build_generation_expression(table, attnum);
 #else
     return nullptr;
 #endif

@@ -5,7 +5,7 @@
 
 namespace cdc {
 
-// As a default argument, the place of the call. A helper that only words an error takes one and passes it on.
+// As a default argument, the place of the call. A helper that words an error for several callers passes one on.
 struct Place {
     const char *file;
     int line;

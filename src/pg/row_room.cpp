@@ -18,10 +18,10 @@ bool is_string(Oid type)
     return type == VARCHAROID || type == BPCHAROID;
 }
 
-void *column_of(TupleDesc shape, AttrNumber number)
+void *column_of(TupleDesc shape, AttrNumber attnum)
 {
-    Form_pg_attribute column = TupleDescAttr(shape, number - 1);
-    return makeVar(1, number, column->atttypid, column->atttypmod, column->attcollation, 0);
+    Form_pg_attribute column = TupleDescAttr(shape, attnum - 1);
+    return makeVar(1, attnum, column->atttypid, column->atttypmod, column->attcollation, 0);
 }
 
 // Trailing spaces are cut off without an error.
@@ -101,9 +101,9 @@ void RowRoom::add_own_indexes(Relation part, Relation table)
             const List *expressions = RelationGetIndexExpressions(index);
             List *keys = NIL;
             for (int i = 0, next = 0; i < index->rd_index->indnatts; i++) {
-                const AttrNumber number = index->rd_index->indkey.values[i];
+                const AttrNumber attnum = index->rd_index->indkey.values[i];
                 keys = lappend(keys,
-                               number > 0 ? column_of(RelationGetDescr(part), number) : list_nth(expressions, next++));
+                               attnum > 0 ? column_of(RelationGetDescr(part), attnum) : list_nth(expressions, next++));
             }
             List *condition = RelationGetIndexPredicate(index);
             if (part != table) {
@@ -136,8 +136,8 @@ void RowRoom::add_index(List *keys, List *condition)
     }
     const List *columns = pull_var_clause(reinterpret_cast<Node *>(keys), 0);
     for (int i = 0; i < list_length(columns); i++) {
-        if (const AttrNumber number = list_nth_node(Var, columns, i)->varattno; number > 0)
-            index.positions.push(number - 1);
+        if (const AttrNumber attnum = list_nth_node(Var, columns, i)->varattno; attnum > 0)
+            index.positions.push(attnum - 1);
     }
     if (can_grow &&
         !indexes_.find([&](const Index &other) { return equal(other.keys, keys) && other.condition == NIL; }))

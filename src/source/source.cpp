@@ -1,7 +1,6 @@
 #include "source/source.h"
 
 #include "model/integrity.h"
-#include "pg/error.h"
 
 namespace cdc::source {
 
@@ -12,10 +11,10 @@ Offer Source::offer() const
     return offer;
 }
 
-void Source::fail_as_dropped(const char *what) const
+void Source::fail_as_dropped(const char *what, Place place) const
 {
     fail(ERRCODE_UNDEFINED_TABLE, psprintf("the %s of flow %s was dropped", what, flow_.name()),
-         psprintf("The target keeps its rows. Call cdc_scd.drop_flow(%s).", flow_.argument()));
+         psprintf("The target keeps its rows. Call cdc_scd.drop_flow(%s).", flow_.argument()), nullptr, place);
 }
 
 } // namespace cdc::source

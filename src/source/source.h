@@ -2,6 +2,7 @@
 // An object serves one batch, repair or verify, and what it has locked stays locked for the transaction.
 #pragma once
 
+#include "pg/error.h"
 #include "source/comparison.h"
 
 namespace cdc::source {
@@ -65,7 +66,7 @@ protected:
 
     // Fails if the relation that has them is gone.
     virtual Offer columns() const = 0;
-    [[noreturn]] void fail_as_dropped(const char *what) const;
+    [[noreturn]] void fail_as_dropped(const char *what, Place place = Place::caller()) const;
 
     const SourceKind &kind_;
     const Flow &flow_;

@@ -13,7 +13,6 @@
 #include "scd/ports.h"
 #include "target/as_of.h"
 #include "target/ledger.h"
-#include "target/tables.h"
 
 namespace cdc::target {
 namespace {

@@ -97,4 +97,5 @@ class Damage(ClusterTest):
                 self.assertIn("XX001", self.states_after(damage))
 
     def test_a_retyped_catalog_column_is_not_misread(self):
-        self.assertIn("42804", self.states_after("ALTER TABLE cdc_scd.flow_column ALTER typmod TYPE bigint"))
+        self.assertIn("42804", self.states_after("""ALTER EVENT TRIGGER cdc_scd_before_ddl DISABLE;
+                                                    ALTER TABLE cdc_scd.flow_column ALTER typmod TYPE bigint"""))

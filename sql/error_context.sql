@@ -45,6 +45,16 @@ SELECT cdc_scd.create_flow('latest', 'feed', 'id', source_kind => 'feed', sequen
 INSERT INTO feed VALUES (3, NULL);
 SELECT context_of($$SELECT cdc_scd.scd1_apply('latest')$$);
 
+-- A row that only the staging table has no room for is named by its own key, with or without a good row before it.
+CREATE TABLE notes (id text PRIMARY KEY, body text, at int);
+SELECT cdc_scd.create_flow('staged', 'notes', source_kind => 'watermark', order_by => 'at', staging => true,
+                           on_bad_row => 'stop');
+CREATE INDEX ON staged_staging (body);
+INSERT INTO notes SELECT 'wide', string_agg(md5(n::text), ''), 2 FROM generate_series(1, 300) n;
+SELECT context_of($$SELECT cdc_scd.scd1_apply('staged')$$);
+INSERT INTO notes VALUES ('narrow', 'fits', 1);
+SELECT context_of($$SELECT cdc_scd.scd1_apply('staged')$$);
+
 -- A batch within a batch: each flow has its line, and only its own key.
 CREATE FUNCTION apply_latest() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -55,5 +65,5 @@ CREATE TRIGGER chain AFTER INSERT ON dim EXECUTE FUNCTION apply_latest();
 SELECT context_of($$SELECT cdc_scd.scd2_apply('dim')$$);
 
 SET client_min_messages = error;
-SELECT count(cdc_scd.drop_flow(target)) FROM unnest('{dim,latest}'::regclass[]) target;
+SELECT count(cdc_scd.drop_flow(target)) FROM unnest('{dim,latest,staged}'::regclass[]) target;
 DROP SCHEMA error_context CASCADE;

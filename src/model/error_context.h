@@ -21,7 +21,10 @@ void at_key(const Layout &layout, scd::Row values, const Body &body)
 {
     KeyAtHand key{layout, values};
     error_context_stack = &key.entry;
+    // Few tests raise an error here, so each call with assertions on shows that the key can be read.
+    Assert(layout.describe_key_in_error(values) != nullptr);
     body();
+    Assert(layout.describe_key_in_error(values) != nullptr);
     error_context_stack = key.entry.previous;
 }
 

@@ -57,6 +57,13 @@ Verdict Sieve::judge(TupleTableSlot *row, Datum time)
     return fault_ != nullptr ? Verdict::Bad : truncate ? Verdict::Truncate : Verdict::Event;
 }
 
+Verdict Sieve::condemn(TupleTableSlot *row, const char *fault)
+{
+    extract(row, 0);
+    fault_ = fault;
+    return Verdict::Bad;
+}
+
 const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
 {
     const int width = layout_.width();

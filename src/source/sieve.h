@@ -27,11 +27,7 @@ public:
     // The same, and also sets its operation.
     Verdict judge(TupleTableSlot *row, Datum time);
     // Instead of judge, for a row that is known to be bad.
-    Verdict condemn(const char *fault)
-    {
-        fault_ = fault;
-        return Verdict::Bad;
-    }
+    Verdict condemn(TupleTableSlot *row, const char *fault);
     // Points into the row.
     const scd::Event &event() const { return event_; }
     bool has_key() const;

@@ -14,7 +14,7 @@ UnorderedEvents::UnorderedEvents(Reading &reading, const Input &input)
 void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
 {
     reading_.events++;
-    const Verdict verdict = fault != nullptr ? sieve_.condemn(fault) : sieve_.judge(row, 0);
+    const Verdict verdict = fault != nullptr ? sieve_.condemn(row, fault) : sieve_.judge(row, 0);
     const scd::Event &event = sieve_.event();
     if (verdict == Verdict::Bad) {
         if (rejecting_)

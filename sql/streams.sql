@@ -193,4 +193,16 @@ INSERT INTO moody VALUES (2);
 SELECT (cdc_scd.apply('moody_events')).events, (cdc_scd.apply('moody_now')).events;
 SELECT id, m FROM moody_events UNION ALL SELECT id, m FROM moody_now;
 
+-- A batch that spans a lost column keeps the column's earlier values, and is one version to a stream of the stream.
+CREATE TABLE gauge (id int PRIMARY KEY, level int, note int);
+SELECT cdc_scd.create_stream('gauge_events', 'gauge');
+SELECT cdc_scd.create_stream('gauge_echo', 'gauge_events');
+INSERT INTO gauge VALUES (1, 7, 1);
+ALTER TABLE gauge ALTER level TYPE boolean USING level > 0;
+UPDATE gauge SET note = 2;
+SELECT events FROM cdc_scd.apply('gauge_events');
+SELECT events FROM cdc_scd.apply('gauge_echo');
+SELECT level__1, level, note FROM gauge_events WHERE _operation = 'insert' ORDER BY _commit_version;
+SELECT count(DISTINCT _commit_version) AS versions FROM gauge_echo;
+
 DROP SCHEMA streams CASCADE;

@@ -145,6 +145,11 @@ void CapturedSource::begin_batch(const Offer &offer, const Limit &limit)
              "Later changes wait until it ends. See pg_prepared_xacts and pg_stat_activity.");
 }
 
+Version CapturedSource::end_of_pass(const Offer &offer) const
+{
+    return offer.before_next_loss(flow_.checkpoint().applied(), horizon_->version);
+}
+
 std::optional<Pass> CapturedSource::next_pass(const Offer &offer)
 {
     if (!horizon_ || is_full_ || through_ == horizon_->version)
@@ -154,7 +159,7 @@ std::optional<Pass> CapturedSource::next_pass(const Offer &offer)
         through_ = horizon_->version;
         return Pass{};
     }
-    through_ = offer.before_next_loss(flow_.checkpoint().applied(), horizon_->version);
+    through_ = end_of_pass(offer);
     return Pass{*through_};
 }
 

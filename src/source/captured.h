@@ -17,7 +17,6 @@ public:
     Vec<Oid> inputs() const override;
 
     void begin_batch(const Offer &offer, const Limit &limit) override;
-    // In a change from before a column was lost, NULL is a value. Afterwards it is unknown. So each gets its own pass.
     std::optional<Pass> next_pass(const Offer &offer) override;
     int64 count_pending(Reading &reading) override;
 
@@ -29,6 +28,8 @@ protected:
     virtual bool is_event(capture::Change change) const { return change.type() != capture::ChangeType::Preimage; }
     // Sets horizon_, once it is known that changes are pending.
     virtual void await_horizon(const Offer &offer);
+    // In a change from before a column was lost, NULL is a value. Afterwards it is unknown. So each gets its own pass.
+    virtual Version end_of_pass(const Offer &offer) const;
 
     const Capture &capture() const { return flow_.captures[0]; }
     void lock_leaves();

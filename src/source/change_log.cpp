@@ -15,6 +15,9 @@ public:
     Checkpoint read(Reading &reading) override;
 
 private:
+    // Changes are copied as they are, so a lost column needs no pass of its own.
+    Version end_of_pass(const Offer &) const override { return horizon_->version; }
+
     // The rows at the checkpoint must come before every change.
     TimestampTz time_of_initial_rows(Snapshot snapshot) const
     {

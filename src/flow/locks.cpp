@@ -2,6 +2,7 @@
 
 #include "catalog/locks.h"
 #include "catalog/store.h"
+#include "model/error_context.h"
 #include "pg/give_way.h"
 #include "source/kinds.h"
 
@@ -26,10 +27,11 @@ Vec<Wanted> input_locks(const Flow &flow)
 
 Flow lock_flow(Oid target, const char *action)
 {
-    Vec<Wanted> locks = input_locks(load_flow_without_columns(require_flow(target, action)));
+    const Flow unlocked = load_flow_without_columns(require_flow(target, action));
+    Vec<Wanted> locks = input_locks(unlocked);
     locks.push({catalog::lock_tag(catalog::Lock::Flow, target), ExclusiveLock});
     locks.push({pg::lock_tag_of(target), RowExclusiveLock});
-    catalog::lock_together(locks);
+    naming_flow_in_errors(unlocked, [&] { catalog::lock_together(locks); });
     return load_flow(require_flow(target, action));
 }
 

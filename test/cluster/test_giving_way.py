@@ -107,6 +107,11 @@ class GivingWay(ClusterTest):
         with self.assertSqlError("55P03", "lock timeout"):
             self.caller.sql("SET lock_timeout = '700ms'; SELECT cdc_scd.apply('history')")
 
+    def test_a_wait_for_the_flow_that_times_out_names_the_flow(self):
+        self.holder.sql("BEGIN; LOCK history")
+        with self.assertSqlError("55P03", "cdc_scd flow public.history"):
+            self.caller.sql("SET lock_timeout = '100ms'; SELECT cdc_scd.apply('history')")
+
     def test_writers_pass_a_call_that_waits_for_a_new_flow(self):
         self.db.sql("CREATE TABLE u (id int PRIMARY KEY); SELECT cdc_scd.create_flow('only_flow', 'u')")
         for key, call in enumerate(["drop_flow('only_flow')", "track('u')", "untrack('u')"]):

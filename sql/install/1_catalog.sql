@@ -73,7 +73,7 @@ CREATE TABLE cdc_scd.capture_purge (
 CREATE TABLE cdc_scd.flow (
     id integer PRIMARY KEY,
     target regclass NOT NULL,
-    source regclass,                 -- for watermark and snapshot; the others have it through their capture
+    source regclass,                 -- a view, or what it polls; other flows have theirs through their capture
     capture_id integer,
     source_kind text NOT NULL,
     scd_type integer,                -- NULL for a stream
@@ -101,7 +101,9 @@ CREATE TABLE cdc_scd.flow (
     flag_false text,
     open_end text,
     initial_valid_from text,
-    time_zone text NOT NULL
+    time_zone text NOT NULL,
+    reads_view boolean NOT NULL DEFAULT false,  -- through the captures in flow_capture
+    source_owner text                -- of that view, for when it is dropped
 );
 CREATE INDEX flow_by_target ON cdc_scd.flow (target);
 CREATE INDEX flow_by_source ON cdc_scd.flow (source);
@@ -113,7 +115,7 @@ CREATE INDEX flow_by_staging ON cdc_scd.flow (staging);
 -- The source's columns as the flow last saw them. The difference from the source is what it has yet to follow.
 CREATE TABLE cdc_scd.flow_column (
     flow_id integer,
-    number integer,                  -- the same as in capture_column, if the flow reads a capture
+    number integer,                  -- the same as in capture_column, if the flow has a capture_id
     state text NOT NULL,             -- live, dropped or retired
     source_name text NOT NULL,
     followed_name text NOT NULL,     -- source_name, when the flow's tables last followed it
@@ -145,7 +147,9 @@ CREATE TABLE cdc_scd.flow_progress (
     last_success timestamptz,
     last_error text,
     key_checked_version bigint,      -- the capture's key_dropped_version that it has dealt with; NULL if not known
-    last_hint text                   -- of last_error
+    last_hint text,                  -- of last_error
+    definition text,                 -- a digest of the view that the target last caught up with
+    known_columns integer            -- how many columns the flow had then
 );
 
 CREATE TABLE cdc_scd.batch (
@@ -198,6 +202,15 @@ CREATE TABLE cdc_scd.source_name (
     relation_name text NOT NULL,
     PRIMARY KEY (seen_by, step)
 );
+
+-- The captures of the tables in a flow's view.
+CREATE TABLE cdc_scd.flow_capture (
+    flow_id integer,
+    capture_id integer,
+    joined_version bigint NOT NULL,  -- when the flow began to read it
+    PRIMARY KEY (flow_id, capture_id)
+);
+CREATE INDEX flow_capture_by_capture ON cdc_scd.flow_capture (capture_id);
 
 DO $$
 DECLARE

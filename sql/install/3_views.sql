@@ -23,13 +23,17 @@ CREATE VIEW cdc_scd.flows WITH (security_barrier) AS
 SELECT f.target, coalesce(c.source, f.source) AS source, f.scd_type, f.source_kind, p.checkpoint,
        cdc_scd.lag_of(f.target) AS lag, p.last_success, p.last_error, cdc_scd.schedule_of(f.target) AS schedule,
        c.change_table, f.id AS flow_id, b.batch_id AS last_batch_id, b.events AS last_events,
-       b.inserted AS last_inserted, b.updated AS last_updated, b.deleted AS last_deleted, b.rejected AS last_rejected
+       b.inserted AS last_inserted, b.updated AS last_updated, b.deleted AS last_deleted, b.rejected AS last_rejected,
+       v.view_tables, v.view_change_tables
 FROM cdc_scd.flow f
 JOIN cdc_scd.flow_progress p ON p.flow_id = f.id
 JOIN pg_catalog.pg_class t ON t.oid = f.target
 LEFT JOIN cdc_scd.capture c ON c.id = f.capture_id
 LEFT JOIN LATERAL (SELECT * FROM cdc_scd.batch WHERE flow_id = f.id AND status = 'succeeded'
                    ORDER BY finished_at DESC LIMIT 1) b ON true
+LEFT JOIN LATERAL (SELECT pg_catalog.array_agg(source ORDER BY id) AS view_tables,
+                          pg_catalog.array_agg(change_table ORDER BY id) AS view_change_tables
+                   FROM cdc_scd.flow_capture JOIN cdc_scd.capture ON id = capture_id WHERE flow_id = f.id) v ON true
 WHERE pg_catalog.pg_has_role(t.relowner, 'USAGE');
 
 COMMENT ON VIEW cdc_scd.flows IS 'One row per flow or stream.';
@@ -42,7 +46,7 @@ COMMENT ON COLUMN cdc_scd.flows.lag IS 'The age of the oldest pending change. NU
 COMMENT ON COLUMN cdc_scd.flows.last_success IS 'When a batch or the checkpoint was last stored.';
 COMMENT ON COLUMN cdc_scd.flows.last_error IS 'Why run() last failed. NULL once the flow has succeeded again.';
 COMMENT ON COLUMN cdc_scd.flows.schedule IS 'The schedule of its pg_cron job, if it has an active one.';
-COMMENT ON COLUMN cdc_scd.flows.change_table IS 'The change table that it reads, if any.';
+COMMENT ON COLUMN cdc_scd.flows.change_table IS 'The change table of its source, if that is a tracked table.';
 COMMENT ON COLUMN cdc_scd.flows.flow_id IS 'A number that stays through renames and restores, for flow_target().';
 COMMENT ON COLUMN cdc_scd.flows.last_batch_id IS 'Its last batch that succeeded.';
 COMMENT ON COLUMN cdc_scd.flows.last_events IS 'Events that batch read.';
@@ -50,6 +54,8 @@ COMMENT ON COLUMN cdc_scd.flows.last_inserted IS 'Target rows it inserted.';
 COMMENT ON COLUMN cdc_scd.flows.last_updated IS 'Target rows it updated.';
 COMMENT ON COLUMN cdc_scd.flows.last_deleted IS 'Target rows it deleted.';
 COMMENT ON COLUMN cdc_scd.flows.last_rejected IS 'Bad rows it rejected.';
+COMMENT ON COLUMN cdc_scd.flows.view_tables IS 'For a table or feed flow on a view, the tables whose changes it reads.';
+COMMENT ON COLUMN cdc_scd.flows.view_change_tables IS 'Their change tables, in the same order.';
 
 CREATE VIEW cdc_scd.batches WITH (security_barrier) AS
 SELECT b.batch_id, f.target, b.status, b.started_at, b.finished_at, b.checkpoint_from, b.checkpoint_to,
@@ -113,9 +119,13 @@ WITH flow AS MATERIALIZED (
                      || last_deleted || ' deleted, ' || last_rejected || ' rejected',
                      CASE WHEN last_error IS NOT NULL THEN 'FAILED' END) AS label
     FROM cdc_scd.flows
+), part AS (
+    SELECT source, base, changes FROM cdc_scd.flows, unnest(view_tables, view_change_tables) AS parts (base, changes)
 ), edge AS (
     SELECT source AS tail, change_table AS head, '-.->' AS arrow FROM cdc_scd.captures
     UNION SELECT source, input, '-.->' FROM flow WHERE source IS DISTINCT FROM input
+    UNION SELECT base, changes, '-.->' FROM part
+    UNION SELECT changes, source, '-->' FROM part
     UNION SELECT input, target, '-->|"' || label || '"|' FROM flow
 ), node AS (
     SELECT relation, bool_or(is_changes) AS is_changes, 'n' || row_number() OVER (ORDER BY relation::text COLLATE "C") AS id

@@ -10,7 +10,9 @@ CREATE TRIGGER note_restore BEFORE INSERT ON cdc_scd.capture EXECUTE FUNCTION cd
 ALTER TABLE cdc_scd.capture ENABLE ALWAYS TRIGGER note_restore;
 
 ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0;
-ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint text;
+ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint text, ADD definition text,
+    ADD known_columns integer;
+ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD source_owner text;
 
 CREATE TABLE cdc_scd.capture_unapplied (
     capture_id integer,
@@ -27,7 +29,16 @@ CREATE TABLE cdc_scd.source_name (
     PRIMARY KEY (seen_by, step)
 );
 
+CREATE TABLE cdc_scd.flow_capture (
+    flow_id integer,
+    capture_id integer,
+    joined_version bigint NOT NULL,
+    PRIMARY KEY (flow_id, capture_id)
+);
+CREATE INDEX flow_capture_by_capture ON cdc_scd.flow_capture (capture_id);
+
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', '');
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_capture', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.source_name', '');
 
 -- SQL cannot add an argument to a function, and dropping it would lose its grants and fail for whatever depends on it.
@@ -57,6 +68,27 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_health';
 COMMENT ON FUNCTION cdc_scd.health IS
     'A row for each trouble of your flows and tracked tables, and none if all is well. Members of pg_monitor see those of every role.';
 
+CREATE OR REPLACE VIEW cdc_scd.flows WITH (security_barrier) AS
+SELECT f.target, coalesce(c.source, f.source) AS source, f.scd_type, f.source_kind, p.checkpoint,
+       cdc_scd.lag_of(f.target) AS lag, p.last_success, p.last_error, cdc_scd.schedule_of(f.target) AS schedule,
+       c.change_table, f.id AS flow_id, b.batch_id AS last_batch_id, b.events AS last_events,
+       b.inserted AS last_inserted, b.updated AS last_updated, b.deleted AS last_deleted, b.rejected AS last_rejected,
+       v.view_tables, v.view_change_tables
+FROM cdc_scd.flow f
+JOIN cdc_scd.flow_progress p ON p.flow_id = f.id
+JOIN pg_catalog.pg_class t ON t.oid = f.target
+LEFT JOIN cdc_scd.capture c ON c.id = f.capture_id
+LEFT JOIN LATERAL (SELECT * FROM cdc_scd.batch WHERE flow_id = f.id AND status = 'succeeded'
+                   ORDER BY finished_at DESC LIMIT 1) b ON true
+LEFT JOIN LATERAL (SELECT pg_catalog.array_agg(source ORDER BY id) AS view_tables,
+                          pg_catalog.array_agg(change_table ORDER BY id) AS view_change_tables
+                   FROM cdc_scd.flow_capture JOIN cdc_scd.capture ON id = capture_id WHERE flow_id = f.id) v ON true
+WHERE pg_catalog.pg_has_role(t.relowner, 'USAGE');
+
+COMMENT ON COLUMN cdc_scd.flows.change_table IS 'The change table of its source, if that is a tracked table.';
+COMMENT ON COLUMN cdc_scd.flows.view_tables IS 'For a table or feed flow on a view, the tables whose changes it reads.';
+COMMENT ON COLUMN cdc_scd.flows.view_change_tables IS 'Their change tables, in the same order.';
+
 CREATE OR REPLACE FUNCTION cdc_scd.lineage() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 WITH flow AS MATERIALIZED (
     SELECT target, coalesce(change_table, source) AS input, source,
@@ -66,9 +98,13 @@ WITH flow AS MATERIALIZED (
                      || last_deleted || ' deleted, ' || last_rejected || ' rejected',
                      CASE WHEN last_error IS NOT NULL THEN 'FAILED' END) AS label
     FROM cdc_scd.flows
+), part AS (
+    SELECT source, base, changes FROM cdc_scd.flows, unnest(view_tables, view_change_tables) AS parts (base, changes)
 ), edge AS (
     SELECT source AS tail, change_table AS head, '-.->' AS arrow FROM cdc_scd.captures
     UNION SELECT source, input, '-.->' FROM flow WHERE source IS DISTINCT FROM input
+    UNION SELECT base, changes, '-.->' FROM part
+    UNION SELECT changes, source, '-->' FROM part
     UNION SELECT input, target, '-->|"' || label || '"|' FROM flow
 ), node AS (
     SELECT relation, bool_or(is_changes) AS is_changes, 'n' || row_number() OVER (ORDER BY relation::text COLLATE "C") AS id

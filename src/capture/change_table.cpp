@@ -27,6 +27,50 @@ void check_stamp(Oid change_table, TupleTableSlot *row)
          "Correct or delete the row that was written by hand.");
 }
 
+class Cursor {
+public:
+    Cursor(Oid change_table, Version after, Snapshot snapshot) : table_(table_open(change_table, AccessShareLock))
+    {
+        check_added_columns(table_);
+        index_ = pg::open_ordered_index(table_, change_order());
+        row_ = table_slot_create(table_, nullptr);
+
+        ScanKeyData key;
+        ScanKeyInit(&key, 1, BTGreaterStrategyNumber, F_INT8GT, Int64GetDatum(after));
+        scan_ = pg::begin_index_scan(table_, index_, snapshot, 1);
+        index_rescan(scan_, &key, 1, nullptr, 0);
+        advance();
+    }
+
+    bool has_row() const { return has_row_; }
+    Change change() const { return {row_}; }
+    Version version() const { return has_row_ ? change().version() : PG_INT64_MAX; }
+
+    void advance()
+    {
+        has_row_ = index_getnext_slot(scan_, ForwardScanDirection, row_);
+        if (has_row_) {
+            slot_getallattrs(row_);
+            check_stamp(RelationGetRelid(table_), row_);
+        }
+    }
+
+    void close()
+    {
+        ExecDropSingleTupleTableSlot(row_);
+        index_endscan(scan_);
+        index_close(index_, AccessShareLock);
+        table_close(table_, AccessShareLock);
+    }
+
+private:
+    Relation table_;
+    Relation index_;
+    TupleTableSlot *row_;
+    IndexScanDesc scan_;
+    bool has_row_ = false;
+};
+
 } // namespace
 
 Vec<pg::Column> added_columns()
@@ -96,28 +140,27 @@ ChangeType Change::type() const
 
 void scan_changes(Oid change_table, VersionRange range, Snapshot snapshot, Callback<bool(Change)> visit)
 {
-    Relation table = table_open(change_table, AccessShareLock);
-    check_added_columns(table);
-    Relation index = pg::open_ordered_index(table, change_order());
-    TupleTableSlot *row = table_slot_create(table, nullptr);
+    scan_merged_changes({change_table}, range, snapshot, visit);
+}
 
-    ScanKeyData key;
-    ScanKeyInit(&key, 1, BTGreaterStrategyNumber, F_INT8GT, Int64GetDatum(range.after));
-    IndexScanDesc scan = pg::begin_index_scan(table, index, snapshot, 1);
-    index_rescan(scan, &key, 1, nullptr, 0);
+void scan_merged_changes(const Vec<Oid> &change_tables, VersionRange range, Snapshot snapshot,
+                         Callback<bool(Change)> visit)
+{
+    Vec<Cursor> cursors;
+    for (const Oid table : change_tables)
+        cursors.push(Cursor(table, range.after, snapshot));
+    const auto is_earlier = [](const Cursor &a, const Cursor &b) { return a.version() < b.version(); };
 
     MemoryContext scratch = new_context();
-    for (bool more = true; more && index_getnext_slot(scan, ForwardScanDirection, row);) {
-        slot_getallattrs(row);
-        check_stamp(change_table, row);
-        per_row(scratch, [&] { more = Change{row}.version() <= range.through && visit(Change{row}); });
+    for (bool more = !cursors.empty(); more;) {
+        Cursor &first = *std::min_element(cursors.begin(), cursors.end(), is_earlier);
+        per_row(scratch, [&] { more = first.has_row() && first.version() <= range.through && visit(first.change()); });
+        if (more)
+            first.advance();
     }
     MemoryContextDelete(scratch);
-
-    ExecDropSingleTupleTableSlot(row);
-    index_endscan(scan);
-    index_close(index, AccessShareLock);
-    table_close(table, AccessShareLock);
+    for (Cursor &cursor : cursors)
+        cursor.close();
 }
 
 std::optional<Pending> first_change_after(Oid change_table, Version version, Snapshot snapshot)

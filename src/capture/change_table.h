@@ -28,6 +28,8 @@ struct Change {
     Version version() const { return DatumGetInt64(row->tts_values[version_column]); }
     TimestampTz time() const { return DatumGetTimestampTz(row->tts_values[timestamp_column]); }
     ChangeType type() const;
+    // Only for one that was read from its table.
+    Oid change_table() const { return row->tts_tableOid; }
     // Whether the row came into the table, rather than left it.
     bool adds() const { return type() == ChangeType::Insert || type() == ChangeType::Postimage; }
 };
@@ -46,6 +48,9 @@ struct VersionRange {
 
 // Visits changes in order until `visit` returns false. What it allocates is freed per row.
 void scan_changes(Oid change_table, VersionRange range, Snapshot snapshot, Callback<bool(Change)> visit);
+// The same for several tables, in order of version, and within one table after table.
+void scan_merged_changes(const Vec<Oid> &change_tables, VersionRange range, Snapshot snapshot,
+                         Callback<bool(Change)> visit);
 
 struct Pending {
     Version version;

@@ -14,7 +14,7 @@ namespace {
 Version applied_by_all(const Capture &capture)
 {
     Version applied = PG_INT64_MAX;
-    for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", capture.id)) {
+    for (const FlowOptions &flow : catalog::flows_reading(capture.id)) {
         const std::optional<Progress> progress = catalog::find<Progress>("pkey", flow.id);
         if (pg::exists(flow.target))
             applied = std::min(applied, progress ? progress->checkpoint.version.value_or(0) : 0);
@@ -55,7 +55,7 @@ Purged purge(const Capture &capture, int64 limit)
         return {};
 
     // A new flow starts at the horizon, so nothing past it may go. Starting from the last purge skips its dead entries.
-    const Version through = std::min(applied_by_all(capture), wait_for_horizon(capture.id, Own::Open).version);
+    const Version through = std::min(applied_by_all(capture), wait_for_horizon({capture.id}, Own::Open).version);
     Purged purged;
     Relation table = table_open(capture.change_table, NoLock);
     pg::with_latest_snapshot([&](Snapshot snapshot) {

@@ -137,7 +137,7 @@ bool has_changes_after(const Capture &capture, Version version, Snapshot snapsho
     return has_unwritten_changes(capture.id) || first_change_after(capture.change_table, version, snapshot);
 }
 
-void scan_source_at(const Capture &capture, const Vec<Oid> &leaves, Version version, Snapshot snapshot,
+void scan_source_at(const Capture &capture, Span<Oid> leaves, Version version, Snapshot snapshot,
                     Callback<void(TupleTableSlot *, int64)> visit)
 {
     Canceller *canceller = nullptr;

@@ -18,7 +18,7 @@ Vec<Oid> lock_leaves(const Capture &capture);
 bool has_changes_after(const Capture &capture, Version version, Snapshot snapshot);
 
 // Rows have the change table's shape and come in no order. Each has a number that follows its physical order.
-void scan_source_at(const Capture &capture, const Vec<Oid> &leaves, Version version, Snapshot snapshot,
+void scan_source_at(const Capture &capture, Span<Oid> leaves, Version version, Snapshot snapshot,
                     Callback<void(TupleTableSlot *, int64)> visit);
 
 // The oldest version after which every change is known, and optionally the whole table too. Call it after

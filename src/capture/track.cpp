@@ -100,7 +100,7 @@ void mark_complete(Capture &capture)
 // Restoring the triggers mends no target.
 void warn_of_missed_changes(const Capture &capture, Oid being_repaired)
 {
-    for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", capture.id)) {
+    for (const FlowOptions &flow : catalog::flows_reading(capture.id)) {
         if (flow.target != being_repaired && pg::exists(flow.target))
             warn(psprintf("flow %s may have missed changes while the triggers on %s were off",
                           pg::qualified_name(flow.target), pg::qualified_name(capture.source)),
@@ -120,6 +120,14 @@ void align(Capture &capture, std::optional<Span<const char *>> selection, Oid be
     mirror_columns(capture, unseen);
     if (install_triggers(capture) || !capture.complete_from)
         mark_complete(capture);
+}
+
+// Its names go too, or the flow would take the view again and track the table anew.
+void take_view_away(FlowOptions &flow)
+{
+    flow.source = InvalidOid;
+    catalog::save(flow);
+    catalog::remove_where(SourceName::table, "pkey", flow.id);
 }
 
 } // namespace
@@ -241,13 +249,17 @@ void untrack(Oid source, bool drop_changes, bool force)
     Capture capture = require_capture(source);
 
     catalog::take_lock(catalog::Lock::Readers, capture.id, ExclusiveLock);
-    const std::optional<FlowOptions> flow = catalog::find<FlowOptions>("by_capture", capture.id);
-    if (flow && !force)
+    const Vec<FlowOptions> flows = catalog::flows_reading(capture.id);
+    if (!flows.empty() && !force)
         fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
              psprintf("cannot untrack %s while flow %s reads its changes", pg::qualified_name(source),
-                      pg::qualified_name(flow->target)),
+                      pg::qualified_name(flows[0].target)),
              "Call cdc_scd.drop_flow() first, or give force => true to leave the flow without a source.");
-    if (!flow || drop_changes) {
+    for (FlowOptions &flow : flows) {
+        if (flow.reads_view)
+            take_view_away(flow);
+    }
+    if (flows.empty() || drop_changes) {
         end_capture(capture, drop_changes);
         return;
     }

@@ -85,7 +85,7 @@ Version draw_marker()
     return version_counter().draw();
 }
 
-Horizon wait_for_horizon(int32 capture_id, Own own)
+Horizon wait_for_horizon(const Vec<int32> &captures, Own own)
 {
     if (RecoveryInProgress())
         fail(ERRCODE_READ_ONLY_SQL_TRANSACTION, "a standby cannot tell which versions are final",
@@ -96,14 +96,18 @@ Horizon wait_for_horizon(int32 capture_id, Own own)
         noted = {last, GetCurrentTimestamp()};
         leave_microsecond(noted.time);
     });
-    WaitForLockers(catalog::lock_tag(Lock::Commit, capture_id), ExclusiveLock, false);
-    const Version version = Floors(own).limit(capture_id, noted.version);
+    for (const int32 capture : captures)
+        WaitForLockers(catalog::lock_tag(Lock::Commit, capture), ExclusiveLock, false);
+    const Floors floors(own);
+    Version version = noted.version;
+    for (const int32 capture : captures)
+        version = floors.limit(capture, version);
     return {version, noted.time, version < noted.version};
 }
 
 Version durable_horizon(int32 capture_id)
 {
-    const Version version = wait_for_horizon(capture_id, Own::Open).version;
+    const Version version = wait_for_horizon({capture_id}, Own::Open).version;
     version_counter().flush();
     return version;
 }

@@ -53,7 +53,8 @@ private:
     Vec<Floor> floors_;
 };
 
-Horizon wait_for_horizon(int32 capture_id, Own own);
+// The lowest of the captures'.
+Horizon wait_for_horizon(const Vec<int32> &captures, Own own);
 // The same, and safe to hand out: it is not drawn again after a crash.
 Version durable_horizon(int32 capture_id);
 

@@ -146,8 +146,17 @@ struct FlowOptions : Record {
     CDC_COLUMN(const char *, open_end) = nullptr;
     CDC_COLUMN(const char *, initial_valid_from) = nullptr;
     CDC_COLUMN(const char *, time_zone) = nullptr;
+    CDC_COLUMN(bool, reads_view) = false;
+    CDC_COLUMN(const char *, source_owner) = nullptr;
 
     bool is_stream() const { return !scd_type; }
+};
+
+struct FlowCapture : Record {
+    CDC_TABLE("flow_capture");
+    CDC_COLUMN(int32, flow_id) = 0;
+    CDC_COLUMN(int32, capture_id) = 0;
+    CDC_COLUMN(Version, joined_version) = 0;
 };
 
 struct FlowColumn : Record {
@@ -180,6 +189,8 @@ struct Checkpoint {
     CDC_COLUMN(std::optional<TimestampTz>, clock);
     CDC_COLUMN_NAMED("checkpoint", const char *, text) = nullptr;
     CDC_COLUMN(std::optional<Version>, key_checked_version);
+    CDC_COLUMN(const char *, definition) = nullptr;
+    CDC_COLUMN(std::optional<int32>, known_columns);
 
     // Changes up to this version are applied.
     Version applied() const { return version.value_or(0); }

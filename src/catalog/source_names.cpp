@@ -3,6 +3,14 @@
 #include "catalog/store.h"
 
 namespace cdc::catalog {
+namespace {
+
+Oid relation_called(const SourceName &entry)
+{
+    return get_relname_relid(entry.name, get_namespace_oid(entry.schema, true));
+}
+
+} // namespace
 
 void remember_name(int32 seen_by, pg::TableName name)
 {
@@ -34,8 +42,38 @@ void remember_source_name(Oid source, pg::TableName name)
 Oid find_namesake(int32 seen_by, Oid source)
 {
     for (const SourceName &entry : select<SourceName>("pkey", seen_by)) {
-        const Oid relation = get_relname_relid(entry.name, get_namespace_oid(entry.schema, true));
+        const Oid relation = relation_called(entry);
         if (relation != source && pg::has_rows_to_read(relation))
+            return relation;
+    }
+    return InvalidOid;
+}
+
+bool has_known_name(int32 seen_by)
+{
+    return find<SourceName>("pkey", seen_by).has_value();
+}
+
+void note_source_owner(FlowOptions &flow)
+{
+    if (!flow.reads_view || !pg::exists(flow.source))
+        return;
+    const char *owner = GetUserNameFromId(pg::owner_of(flow.source), false);
+    if (!same_text(std::exchange(flow.source_owner, owner), owner))
+        save(flow);
+}
+
+Oid find_successor(const FlowOptions &flow)
+{
+    if (!flow.reads_view || pg::exists(flow.source))
+        return InvalidOid;
+    for (const SourceName &entry : select<SourceName>("pkey", flow.id)) {
+        const Oid relation = relation_called(entry);
+        if (!pg::has_rows_to_read(relation))
+            continue;
+        // Anyone else could feed the target whatever they like.
+        const Oid owner = pg::owner_of(relation);
+        if (owner == pg::owner_of(flow.target) || same_text(GetUserNameFromId(owner, false), flow.source_owner))
             return relation;
     }
     return InvalidOid;

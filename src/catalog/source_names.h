@@ -14,4 +14,11 @@ void remember_source_name(Oid source, pg::TableName name);
 // Another relation that has one of the names now, or InvalidOid.
 Oid find_namesake(int32 seen_by, Oid source);
 
+bool has_known_name(int32 seen_by);
+
+// Whose relation may later take the place of the flow's view.
+void note_source_owner(FlowOptions &flow);
+// For a flow whose view was dropped, the namesake that it will take instead, or InvalidOid.
+Oid find_successor(const FlowOptions &flow);
+
 } // namespace cdc::catalog

@@ -187,6 +187,14 @@ bool is_empty(const char *table)
     return empty;
 }
 
+Vec<FlowOptions> flows_reading(int32 capture_id)
+{
+    Vec<FlowOptions> flows = select<FlowOptions>("by_capture", capture_id);
+    for (const FlowCapture &link : select<FlowCapture>("by_capture", capture_id))
+        flows.append(select<FlowOptions>("pkey", link.flow_id));
+    return flows;
+}
+
 bool is_in_use(Oid table)
 {
     for (const char *index : {"by_target", "by_source", "by_ledger", "by_seen", "by_staging"}) {

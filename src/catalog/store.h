@@ -197,6 +197,8 @@ void remove(const T &record)
 void remove_where(const char *table, const char *index, int32 key);
 bool is_empty(const char *table);
 
+// By itself, or as a part of their view.
+Vec<FlowOptions> flows_reading(int32 capture_id);
 // Whether a capture or a flow reads or writes the table.
 bool is_in_use(Oid table);
 

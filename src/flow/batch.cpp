@@ -4,6 +4,7 @@
 #include "flow/isolation.h"
 #include "flow/locks.h"
 #include "flow/trouble.h"
+#include "flow/view_links.h"
 #include "source/kinds.h"
 #include "target/follow.h"
 #include "target/tables.h"
@@ -31,7 +32,13 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
 
     Batch batch(flow, request.target_is_new);
     as_flow(flow, [&] {
+        // Its changes are kept until the view is back.
+        if (flow.options.reads_view && flow.is_cut_off()) {
+            warn_of_troubles(flow);
+            return;
+        }
         const Offer offer = catch_up(flow);
+        follow_view_tables(flow, source);
         require_not_stopped(flow);
         warn_of_troubles(flow);
 
@@ -73,8 +80,11 @@ void Batch::make_pass(const Offer &offer, Pass pass, Callback<Checkpoint(Pipelin
         const Checkpoint reached = read(pipeline);
         Assert(reached.applied() >= flow_.checkpoint().applied());
 
+        is_redefined_ = is_redefined_ || !same_text(reached.definition, flow_.checkpoint().definition) ||
+                        reached.known_columns != flow_.checkpoint().known_columns;
         flow_.progress.checkpoint = reached;
         result_.more = pipeline.reading.more;
+        result_.consumed += pipeline.reading.consumed.value_or(pipeline.reading.events);
         if (pipeline.reading.events > 0)
             write(pipeline);
         else
@@ -99,7 +109,7 @@ void Batch::write(Pipeline &pipeline)
 void Batch::finish()
 {
     Progress &progress = flow_.progress;
-    const bool moved = !same_text(progress.checkpoint.text, audit_.checkpoint_from);
+    const bool moved = is_redefined_ || !same_text(progress.checkpoint.text, audit_.checkpoint_from);
     if (!result_.batch_id && !moved && progress.loaded && progress.last_error == nullptr)
         return;
 

@@ -17,6 +17,8 @@ struct BatchResult {
     std::optional<int64> batch_id;
     Counts counts;
     bool more = false;
+    // As Reading::consumed.
+    int64 consumed = 0;
 };
 
 // The caller holds the flow's lock.
@@ -42,6 +44,7 @@ private:
 
     Flow &flow_;
     bool target_is_new_;
+    bool is_redefined_ = false;
     catalog::BatchId id_;
     BatchAudit audit_;
     BatchResult result_;

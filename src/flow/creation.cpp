@@ -31,14 +31,15 @@ Creation::Creation(Flow &flow, const char *target, Oid source)
 
 Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
 {
-    source_.vet_options(offer_);
     bool created = false;
     as_owner([&] {
+        source_.vet_options(offer_);
         created = target::provide_target(flow_, offer_, name_);
         source_.create_tables(flow_, offer_, staging);
     });
 
     catalog::save(flow_.options);
+    catalog::note_source_owner(flow_.options);
     catalog::save(flow_.progress);
     catalog::remember_name(flow_.options.id, pg::name_of(flow_.source()));
     for (FlowColumn &column : flow_.columns)

@@ -1,5 +1,6 @@
 #include "flow/graph.h"
 
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "model/flow.h"
 #include "pg/error.h"
@@ -12,8 +13,9 @@ namespace {
 // InvalidOid for one that was dropped.
 Vec<Oid> sources_of(const FlowOptions &flow)
 {
-    Vec<Oid> sources{flow.source};
-    for (const Capture &capture : captures_of(flow))
+    Vec<Oid> sources{flow.source, catalog::find_successor(flow)};
+    // A view tells its tables of today by itself.
+    for (const Capture &capture : flow.reads_view ? Vec<Capture>{} : captures_of(flow))
         sources.push(capture.source);
     return sources;
 }
@@ -35,9 +37,12 @@ Vec<Oid> inputs_of(Oid relation)
     pg::as_owner(GetUserId(), nullptr, [&] {
         pg::with_latest_snapshot([&](Snapshot) {
             pg::query(
-                pg::Sql()
-                    << "SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.objid = r.oid WHERE r.ev_class = $1 "
-                       "AND d.classid = 'pg_rewrite'::regclass AND d.refclassid = 'pg_class'::regclass",
+                // A function such as _as_of counts as the table whose rows it returns.
+                pg::Sql() << "SELECT coalesce(t.typrelid, d.refobjid) FROM pg_rewrite r "
+                             "JOIN pg_depend d ON d.objid = r.oid AND d.classid = 'pg_rewrite'::regclass "
+                             "LEFT JOIN pg_proc p ON p.oid = d.refobjid AND d.refclassid = 'pg_proc'::regclass "
+                             "LEFT JOIN pg_type t ON t.oid = p.prorettype AND p.proretset "
+                             "WHERE r.ev_class = $1 AND (d.refclassid = 'pg_class'::regclass OR t.typrelid <> 0)",
                 {{OIDOID, ObjectIdGetDatum(relation)}}, [&](TupleTableSlot *row) {
                     inputs.push(DatumGetObjectId(row->tts_values[0]));
                     return true;

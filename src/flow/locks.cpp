@@ -1,6 +1,7 @@
 #include "flow/locks.h"
 
 #include "catalog/locks.h"
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "model/error_context.h"
 #include "pg/give_way.h"
@@ -23,6 +24,24 @@ Vec<Wanted> input_locks(const Flow &flow)
     return locks;
 }
 
+void take_successor(Flow &flow)
+{
+    Oid successor = InvalidOid;
+    // The name may pass on while we wait.
+    for (Oid found; (found = catalog::find_successor(flow.options)) != successor;) {
+        successor = found;
+        if (OidIsValid(found))
+            LockRelationOid(found, AccessShareLock);
+    }
+    if (!OidIsValid(successor))
+        return;
+    flow.options.source = successor;
+    catalog::save(flow.options);
+    catalog::log_schema_change(flow.options.id, "dropped and created again");
+    ereport(NOTICE, errmsg("flow %s now reads %s, which has the name of its dropped source", flow.name(),
+                           pg::qualified_name(successor)));
+}
+
 } // namespace
 
 Flow lock_flow(Oid target, const char *action)
@@ -32,7 +51,9 @@ Flow lock_flow(Oid target, const char *action)
     locks.push({catalog::lock_tag(catalog::Lock::Flow, target), ExclusiveLock});
     locks.push({pg::lock_tag_of(target), RowExclusiveLock});
     naming_flow_in_errors(unlocked, [&] { catalog::lock_together(locks); });
-    return load_flow(require_flow(target, action));
+    Flow flow = load_flow(require_flow(target, action));
+    take_successor(flow);
+    return flow;
 }
 
 void lock_target_exclusively(Flow &flow)

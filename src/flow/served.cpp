@@ -4,13 +4,14 @@
 #include "catalog/store.h"
 #include "source/captured.h"
 #include "source/kinds.h"
+#include "source/on_view.h"
 
 namespace cdc::flow {
 
 void require_flows_served(const Capture &capture, bool capture_deletes, Span<const char *> columns)
 {
     const Vec<CaptureColumn> captured = catalog::select<CaptureColumn>("pkey", capture.id);
-    for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", capture.id)) {
+    for (const FlowOptions &flow : catalog::flows_reading(capture.id)) {
         const auto refuse = [&](const char *what) {
             fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
                  psprintf("flow %s needs %s of %s", pg::qualified_name(flow.target), what,
@@ -19,6 +20,13 @@ void require_flows_served(const Capture &capture, bool capture_deletes, Span<con
         };
         if (!capture_deletes && source::needs_deletes(source::kind_of(flow), flow))
             refuse("the deletes");
+        if (flow.reads_view) {
+            for (const char *name : source::columns_read_by_view(flow, source::kind_of(flow), capture.source)) {
+                if (!has_name(columns, name))
+                    refuse(psprintf("column \"%s\"", name));
+            }
+            continue;
+        }
         for (const FlowColumn &column : catalog::select<FlowColumn>("pkey", flow.id)) {
             const CaptureColumn *origin = captured.find([&](const auto &c) { return c.id == column.id; });
             const bool left_out = origin != nullptr && origin->state == ColumnState::Live &&

@@ -27,6 +27,17 @@ void require_unbroken(const Flow &flow, const Capture &capture)
          hint);
 }
 
+Trouble missing_view(const Flow &flow, Oid namesake)
+{
+    const char *detail = "Its view was dropped. The changes to its tables are kept.";
+    if (OidIsValid(namesake))
+        detail =
+            psprintf("%s The flow does not take %s, which has another owner.", detail, pg::qualified_name(namesake));
+    return {"source gone", detail,
+            psprintf("Create the view again, with the same owner or the flow's. Or call cdc_scd.drop_flow(%s).",
+                     flow.argument())};
+}
+
 } // namespace
 
 std::optional<Trouble> source_trouble(const Flow &flow)
@@ -35,6 +46,9 @@ std::optional<Trouble> source_trouble(const Flow &flow)
     const Oid namesake = catalog::find_namesake(flow.options.id, flow.source());
     if (!gone && !OidIsValid(namesake))
         return std::nullopt;
+
+    if (gone && flow.options.reads_view && catalog::has_known_name(flow.options.id))
+        return missing_view(flow, namesake);
 
     const char *hint =
         psprintf("Call cdc_scd.drop_flow(%s), which keeps the target's rows, and create a flow with a new "
@@ -45,8 +59,9 @@ std::optional<Trouble> source_trouble(const Flow &flow)
                        psprintf("The flow reads %s, which used to be called %s. Another relation has that name now.",
                                 pg::qualified_name(flow.source()), pg::qualified_name(namesake)),
                        hint};
-    const char *detail =
-        flow.options.capture_id ? "Its source was dropped, or is no longer tracked." : "Its source was dropped.";
+    const char *detail = flow.options.capture_id || flow.options.reads_view
+                             ? "Its source was dropped, or is no longer tracked."
+                             : "Its source was dropped.";
     if (OidIsValid(namesake))
         detail = psprintf("%s The flow does not read what is called %s now.", detail, pg::qualified_name(namesake));
     return Trouble{"source gone", detail, hint};

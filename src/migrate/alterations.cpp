@@ -82,6 +82,8 @@ void follow_owner(Oid table)
     const Oid owner = pg::owner_of(table);
     if (const std::optional<Capture> capture = capture::find_capture(table))
         pg::set_owner(capture->change_table, owner);
+    for (FlowOptions &reader : catalog::select<FlowOptions>("by_source", table))
+        catalog::note_source_owner(reader);
     if (std::optional<FlowOptions> flow = find_flow(table)) {
         for (const Oid helper : {flow->ledger, flow->seen, flow->staging})
             pg::set_owner(helper, owner);

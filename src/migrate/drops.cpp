@@ -71,7 +71,7 @@ void after_drop_of_source(const Dropped &dropped)
     std::optional<Capture> capture = capture::lock_capture(dropped.relation);
     if (!capture)
         return;
-    if (!catalog::find<FlowOptions>("by_capture", capture->id)) {
+    if (catalog::flows_reading(capture->id).empty()) {
         capture::end_capture(*capture, false);
         return;
     }

@@ -18,6 +18,8 @@ bool is_locked_for_ddl(Oid table)
 
 bool has_lost_key(const Capture &capture, const FlowOptions &flow)
 {
+    if (flow.reads_view)
+        return source::kind_of(flow).is(SourceKind::InOrder) && pg::primary_key_of(capture.source).empty();
     if (!source::kind_of(flow).is(SourceKind::UniqueKeys))
         return false;
     const Vec<FlowColumn> columns = catalog::select<FlowColumn>("pkey", flow.id);
@@ -45,7 +47,7 @@ void note_dropped_keys()
     for (const Capture &capture : catalog::select_all<Capture>()) {
         const auto needs_it = [&](const FlowOptions &flow) { return has_lost_key(capture, flow); };
         if (is_locked_for_ddl(capture.source) && pg::exists(capture.source) &&
-            catalog::select<FlowOptions>("by_capture", capture.id).find(needs_it))
+            catalog::flows_reading(capture.id).find(needs_it))
             mark(capture.source);
     }
 }

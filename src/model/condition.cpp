@@ -60,21 +60,6 @@ bool grows_too_large(Node *node, void *context)
     return walk(operation->lexpr, left_copies) || walk(operation->rexpr, between ? 2 : 1);
 }
 
-Node *analyze(const char *text, ParseState *parse)
-{
-    parse->p_sourcetext = text;
-    Node *raw = parse_one_expression(text);
-    if (Growth growth; grows_too_large(raw, &growth))
-        fail(ERRCODE_STATEMENT_TOO_COMPLEX, "it is too complex", "Move the logic into a function.");
-    Node *expression = transformExpr(parse, raw, EXPR_KIND_OTHER);
-    if (parse->p_hasSubLinks || parse->p_hasAggs || parse->p_hasWindowFuncs)
-        fail(ERRCODE_FEATURE_NOT_SUPPORTED, "a condition cannot have a subquery, an aggregate or a window function",
-             condition_hint);
-    expression = coerce_to_boolean(parse, expression, "a condition");
-    assign_expr_collations(parse, expression);
-    return expression;
-}
-
 struct Naming {
     const Flow &flow;
     const Offer &offer;
@@ -125,6 +110,21 @@ Node *parameter_as_input(ParseState *parse, ParamRef *reference)
 
 } // namespace
 
+Node *analyze_condition(const char *text, ParseState *parse)
+{
+    parse->p_sourcetext = text;
+    Node *raw = parse_one_expression(text);
+    if (Growth growth; grows_too_large(raw, &growth))
+        fail(ERRCODE_STATEMENT_TOO_COMPLEX, "it is too complex", "Move the logic into a function.");
+    Node *expression = transformExpr(parse, raw, EXPR_KIND_OTHER);
+    if (parse->p_hasSubLinks || parse->p_hasAggs || parse->p_hasWindowFuncs)
+        fail(ERRCODE_FEATURE_NOT_SUPPORTED, "a condition cannot have a subquery, an aggregate or a window function",
+             condition_hint);
+    expression = coerce_to_boolean(parse, expression, "a condition");
+    assign_expr_collations(parse, expression);
+    return expression;
+}
+
 const char *resolve_condition(const char *text, const char *argument, const Flow &flow, const Offer &offer)
 {
     if (strlen(text) > longest_condition)
@@ -145,7 +145,7 @@ const char *resolve_condition(const char *text, const char *argument, const Flow
             ParseState *parse = make_parsestate(nullptr);
             parse->p_pre_columnref_hook = column_as_parameter;
             parse->p_ref_hook_state = &naming;
-            Node *expression = analyze(text, parse);
+            Node *expression = analyze_condition(text, parse);
             pg::as_owner(owner, flow.options.time_zone,
                          [&] { stored = deparse_expression(expression, NIL, false, false); });
         });
@@ -165,7 +165,7 @@ Condition::Condition(const char *stored, const char *argument, const Offer &offe
         ParseState *parse = make_parsestate(nullptr);
         parse->p_paramref_hook = parameter_as_input;
         parse->p_ref_hook_state = &binding;
-        state_ = ExecInitExpr(expression_planner(reinterpret_cast<Expr *>(analyze(stored, parse))), nullptr);
+        state_ = ExecInitExpr(expression_planner(reinterpret_cast<Expr *>(analyze_condition(stored, parse))), nullptr);
     });
 
     Vec<pg::Type> types;

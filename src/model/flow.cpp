@@ -7,6 +7,25 @@
 #include "pg/session.h"
 
 namespace cdc {
+namespace {
+
+Vec<FlowCapture> links_of(const FlowOptions &options)
+{
+    return options.reads_view ? catalog::select<FlowCapture>("pkey", options.id) : Vec<FlowCapture>{};
+}
+
+} // namespace
+
+bool Flow::has_gap(const Capture &capture) const
+{
+    return capture.gap_version > std::max(progress.repaired_version, joined_version(capture));
+}
+
+Version Flow::joined_version(const Capture &capture) const
+{
+    const FlowCapture *link = links.find([&](const FlowCapture &other) { return other.capture_id == capture.id; });
+    return link != nullptr ? link->joined_version : 0;
+}
 
 FlowColumn *Flow::column(ColumnId id) const
 {
@@ -63,7 +82,7 @@ FlowOptions require_flow(Oid target, const char *action)
 
 Flow load_flow_without_columns(const FlowOptions &options)
 {
-    return {options, {}, catalog::get<Progress>(options.id), captures_of(options)};
+    return {options, {}, catalog::get<Progress>(options.id), captures_of(options), links_of(options)};
 }
 
 Flow load_flow(const FlowOptions &options)
@@ -75,7 +94,12 @@ Flow load_flow(const FlowOptions &options)
 
 Vec<int32> capture_ids(const FlowOptions &options)
 {
-    return options.capture_id ? Vec<int32>{*options.capture_id} : Vec<int32>{};
+    Vec<int32> ids;
+    if (options.capture_id)
+        ids.push(*options.capture_id);
+    for (const FlowCapture &link : links_of(options))
+        ids.push(link.capture_id);
+    return ids;
 }
 
 Vec<Capture> captures_of(const FlowOptions &options)
@@ -84,6 +108,11 @@ Vec<Capture> captures_of(const FlowOptions &options)
     for (const int32 id : capture_ids(options))
         captures.append(catalog::select<Capture>("pkey", id));
     return captures;
+}
+
+const char *as_of_body_start(Oid target)
+{
+    return psprintf("SELECT * FROM %s WHERE ", pg::qualified_name(target));
 }
 
 void as_flow(const Flow &flow, Action body)

@@ -13,21 +13,34 @@ struct Flow {
     Progress progress;
     // Those whose changes it reads: none if it polls its source.
     Vec<Capture> captures;
+    // What ties it to them, if it reads a view.
+    Vec<FlowCapture> links;
 
     Oid target() const { return options.target; }
     // InvalidOid once it is dropped.
-    Oid source() const { return captures.empty() ? options.source : captures[0].source; }
+    Oid source() const { return options.capture_id && !captures.empty() ? captures[0].source : options.source; }
+    // Whether it has nothing left to read, not even the last changes of a dropped table.
+    bool is_cut_off() const { return !pg::exists(source()) && (captures.empty() || options.reads_view); }
     const char *name() const { return pg::qualified_name(options.target); }
     // The name as an argument, for hints.
     const char *argument() const { return quote_literal_cstr(name()); }
 
     const Checkpoint &checkpoint() const { return progress.checkpoint; }
     // Whether rows of the capture's source went unseen since the flow's last repair.
-    bool has_gap(const Capture &capture) const { return capture.gap_version > progress.repaired_version; }
+    bool has_gap(const Capture &capture) const;
+    // When the capture's table became a part of the flow's view. 0 if it reads none.
+    Version joined_version(const Capture &capture) const;
 
     bool is_stream() const { return options.is_stream(); }
     bool keeps_history() const { return options.scd_type == 2; }
     bool keeps_previous() const { return options.scd_type == 3; }
+
+    // Whether its view has gained the column, and the target's rows have yet to get their values. That makes no
+    // version.
+    bool is_being_filled(const FlowColumn &column) const
+    {
+        return checkpoint().known_columns && number_of(column.id) > *checkpoint().known_columns;
+    }
 
     FlowColumn *column(ColumnId id) const;
     // Those that the target holds, whether or not the source still has them.
@@ -48,6 +61,9 @@ Flow load_flow_without_columns(const FlowOptions &options);
 Vec<int32> capture_ids(const FlowOptions &options);
 // Those of them that still exist.
 Vec<Capture> captures_of(const FlowOptions &options);
+
+// The body of a target's _as_of function, up to its condition.
+const char *as_of_body_start(Oid target);
 
 // Runs the body as the target's owner, under the flow's fixed settings. Its errors name the flow.
 void as_flow(const Flow &flow, Action body);

@@ -16,8 +16,9 @@ bool options_agree(const Flow &flow, const SourceKind &kind)
         return options.*role->name != nullptr ? !role->is_needed_by(options)
                                               : role->is_needed_by(options) && !role->is(Role::Optional);
     };
-    return type >= 1 && type <= 3 && kind.is(SourceKind::Captured) == options.capture_id.has_value() &&
-           pg_strcasecmp(options.source_kind, kind.name) == 0 && added_roles(options).find(is_misnamed) == nullptr &&
+    return type >= 1 && type <= 3 && kind.has_columns_of_capture() == options.capture_id.has_value() &&
+           kind.is(SourceKind::View) == options.reads_view && pg_strcasecmp(options.source_kind, kind.name) == 0 &&
+           added_roles(options).find(is_misnamed) == nullptr &&
            (options.flag_true == nullptr) == (options.flag_false == nullptr);
 }
 
@@ -46,7 +47,7 @@ bool columns_agree(const Flow &flow, const Offer &offer)
 {
     for (int i = 0; i < flow.columns.size(); i++) {
         const FlowColumn &column = flow.columns[i];
-        const bool is_offered = offer.kind->is(SourceKind::Captured)
+        const bool is_offered = offer.kind->has_columns_of_capture()
                                     ? i < offer.columns.size() && offer.columns[i].id == column.id
                                     : column.id == ColumnId{i + 1};
         if (!is_offered || (column.key_position && !column.held()) ||

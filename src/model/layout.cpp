@@ -47,7 +47,8 @@ scd::Rules rules_of(const Layout &layout, Pass pass)
 
     Vec<scd::ColumnRule> columns;
     for (const FlowColumn *column : layout.held)
-        columns.push({column->tracked, !column->live() && layout.offer.find(column->id)->lost_after < pass.through});
+        columns.push({column->tracked && !layout.flow.is_being_filled(*column),
+                      !column->live() && layout.offer.find(column->id)->lost_after < pass.through});
     rules.columns = columns.begin();
 
     Vec<int> held_sequence;

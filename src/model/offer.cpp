@@ -6,7 +6,7 @@ namespace cdc {
 
 const char *Offer::initial_value_of(const Offered &offered) const
 {
-    if (kind->is(SourceKind::Captured) && offered.initial_value == nullptr)
+    if (kind->has_columns_of_capture() && offered.initial_value == nullptr)
         return nullptr;
     // The catalog's text may be out of date. The server's copy is not, but lasts only until a rewrite.
     const char *name = get_attname(table, static_cast<AttrNumber>(offered.position + 1), false);
@@ -30,6 +30,42 @@ FlowColumn new_flow_column(const Flow &flow, const Offered &offered)
     column.source_name = column.followed_name = offered.name;
     note_type(column, offered.type);
     return column;
+}
+
+Offer offer_by_name(const SourceKind &kind, const Flow &flow)
+{
+    const Vec<pg::Column> source = pg::columns_of(flow.source());
+    Offer offer{&kind, flow.source(), {}};
+    for (const FlowColumn &known : flow.columns) {
+        Offered &offered = offer.columns.push({});
+        offered.id = known.id;
+        offered.name = known.source_name;
+        offered.state = known.state;
+        const pg::Column *column = known.live() ? pg::named(source, known.source_name) : nullptr;
+        if (column != nullptr && pg::widens({known.type, known.typmod}, column->type)) {
+            offered.type = column->type;
+            offered.position = column->position();
+        } else if (known.live()) {
+            offered.state = ColumnState::Dropped;
+        }
+    }
+
+    for (const pg::Column &column : source) {
+        Offered *same_name = offer.columns.find([&](const Offered &offered) {
+            return offered.state == ColumnState::Dropped && same_text(offered.name, column.name);
+        });
+        if (same_name != nullptr)
+            same_name->state = ColumnState::Retired;
+        if (offer.columns.find([&](const Offered &offered) { return offered.position == column.position(); }))
+            continue;
+
+        Offered added{
+            ColumnId{offer.columns.size() + 1}, ColumnState::Live, column.name, column.type, column.position(), {}, {}};
+        if (same_name != nullptr)
+            added.predecessor = same_name->id;
+        offer.columns.push(added);
+    }
+    return offer;
 }
 
 const Offered *Offer::find(ColumnId id) const

@@ -13,12 +13,15 @@ struct SourceKind {
         UniqueKeys = 1U << 2, // needs a constraint that keeps each key to one row
         OrderBy = 1U << 3,    // its checkpoint is a value of the order_by columns
         Whole = 1U << 4,      // each batch compares all of it, as of one time
+        View = 1U << 5,       // its changes are worked out from those of a view's tables
     };
 
     const char *name;
     unsigned traits;
 
     bool is(Trait trait) const { return (traits & trait) != 0; }
+    // Otherwise its columns are matched by name.
+    bool has_columns_of_capture() const { return is(Captured) && !is(View); }
 };
 
 struct Offered {
@@ -56,5 +59,8 @@ struct Offer {
     // The type of the flow's first sequence column, or of the time of a commit or an extract.
     pg::Type instant_type(const Flow &flow) const;
 };
+
+// For a source with no capture to number its columns: they are matched with the flow's by name.
+Offer offer_by_name(const SourceKind &kind, const Flow &flow);
 
 } // namespace cdc

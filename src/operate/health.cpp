@@ -171,7 +171,9 @@ void Checkup::check_flow(int32 id, Troubles &troubles) const
     const std::optional<FlowOptions> options = catalog::find<FlowOptions>("pkey", id);
     if (!options)
         return;
-    const Flow flow = load_flow(*options);
+    Flow flow = load_flow(*options);
+    if (const Oid successor = catalog::find_successor(flow.options); OidIsValid(successor))
+        flow.options.source = successor;
     const auto add = [&](std::optional<Trouble> trouble) {
         if (trouble)
             troubles.push(*trouble);
@@ -179,7 +181,7 @@ void Checkup::check_flow(int32 id, Troubles &troubles) const
 
     add(flow::source_trouble(flow));
     // With nothing to read, its applies fail for the reason just given.
-    if (flow.captures.empty() && !pg::exists(flow.source()))
+    if (flow.is_cut_off())
         return;
     const std::optional<Trouble> stop = stopped(flow);
     add(stop);
@@ -189,7 +191,8 @@ void Checkup::check_flow(int32 id, Troubles &troubles) const
         // A flow that has stopped for unseen rows has said so.
         if (const char *blindness = !flow::is_broken(flow, capture) ? blindness_of(capture) : nullptr)
             add(Trouble{"trigger", blindness, flow::repair_hint(flow, capture)});
-        add(behind(flow, capture));
+        if (!troubles.find([](const Trouble &found) { return same_text(found.problem, "behind"); }))
+            add(behind(flow, capture));
     }
     add(future(flow));
     add(rejects(flow));
@@ -231,7 +234,7 @@ void Checkup::check_capture(int32 id, const Vec<const char *> &told, Troubles &t
              psprintf("The table used to be called %s. Another relation has that name now.",
                       pg::qualified_name(namesake)),
              psprintf("Track that one, and untrack this. If this is the one meant, call %s.", track(capture->source))});
-    for (const FlowOptions &flow : catalog::select<FlowOptions>("by_capture", id)) {
+    for (const FlowOptions &flow : catalog::flows_reading(id)) {
         if (const std::optional<Trouble> trouble = pinned(*capture, flow))
             troubles.push(*trouble);
     }

@@ -31,6 +31,7 @@ bool accept_gaps(Flow &flow)
 {
     const Version earlier = flow.progress.repaired_version;
     for (const Capture &capture : flow.captures) {
+        // A later gap than another capture's covers that one too.
         if (flow.has_gap(capture))
             flow.progress.repaired_version = *capture.gap_version;
     }

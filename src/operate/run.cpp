@@ -69,12 +69,12 @@ ErrorData *drain(Oid target, std::optional<int64> batch_size)
         ErrorData *error = in_transaction([&] {
             Flow flow = flow::lock_flow(target, "run its flow");
             const bool was_loaded = flow.progress.loaded;
-            const flow::BatchResult batch = flow::apply_batch(flow, {{batch_size, std::nullopt}});
+            const flow::BatchResult batch = flow::apply_batch(flow, {{batch_size, std::nullopt, false, true}});
             check_constraints();
             if (!batch.more && (was_loaded || flow.captures.empty()))
                 left = 0;
             else
-                left = left ? std::max<int64>(0, *left - batch.counts.events) : count_pending(flow);
+                left = left ? std::max<int64>(0, *left - batch.consumed) : count_pending(flow);
             if (batch.batch_id)
                 report_progress(flow, batch, started_at, *left);
         });

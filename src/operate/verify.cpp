@@ -3,6 +3,7 @@
 #include "capture/change_table.h"
 #include "capture/mirror.h"
 #include "capture/track.h"
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/batch.h"
 #include "flow/locks.h"
@@ -26,7 +27,10 @@ const char *obstacle_to_applying(const Flow &flow)
     const ErrorData *error = pg::attempt([&] {
         flow::require_no_children(flow);
         as_flow(flow, [&] {
-            if (target::must_follow(flow, source::open_source(flow).offer())) {
+            const source::Source &source = source::open_source(flow);
+            // It fails for a view that can no longer be followed.
+            source.view_tables();
+            if (target::must_follow(flow, source.offer())) {
                 Flow locked = flow::lock_flow(flow.target(), "verify its flow");
                 flow::catch_up(locked);
             }
@@ -108,11 +112,13 @@ void verify_rows(Flow &flow, Report report)
 
 void verify(Oid target, Callback<void(const Problem &)> report)
 {
+    if (OidIsValid(catalog::find_successor(require_flow(target, "verify its flow"))))
+        flow::lock_flow(target, "verify its flow");
     const Flow found = flow::lock_for_verifying(target);
     if (const std::optional<flow::Trouble> trouble = flow::source_trouble(found)) {
         report({trouble->problem, std::nullopt, trouble->detail});
         // Nothing tells its columns any more.
-        if (found.captures.empty() && !pg::exists(found.source()))
+        if (found.is_cut_off())
             return;
     }
     for (const Capture &capture : found.captures)

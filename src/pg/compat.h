@@ -58,6 +58,41 @@ inline bool walk_raw_children(Node *node, bool (*visit)(Node *, void *), void *c
 #endif
 }
 
+inline bool walk_children(Node *node, bool (*visit)(Node *, void *), void *context)
+{
+#if PG_VERSION_NUM >= 160000
+    return expression_tree_walker(node, visit, context);
+#else
+    return expression_tree_walker(node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(visit)), context);
+#endif
+}
+
+inline Node *map_children(Node *node, Node *(*change)(Node *, void *), void *context)
+{
+#if PG_VERSION_NUM >= 160000
+    return expression_tree_mutator(node, change, context);
+#else
+    return expression_tree_mutator(node, reinterpret_cast<Node *(*)()>(reinterpret_cast<void (*)()>(change)), context);
+#endif
+}
+
+// Before 15, a view always reads its tables as its owner.
+inline bool reads_as_invoker([[maybe_unused]] Oid view)
+{
+#if PG_VERSION_NUM >= 150000
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(view));
+    if (!HeapTupleIsValid(tuple))
+        return false;
+    bool null = true;
+    const Datum stored = SysCacheGetAttr(RELOID, tuple, Anum_pg_class_reloptions, &null);
+    const auto *options = null ? nullptr : reinterpret_cast<ViewOptions *>(view_reloptions(stored, false));
+    ReleaseSysCache(tuple);
+    return options != nullptr && options->security_invoker;
+#else
+    return false;
+#endif
+}
+
 inline IndexScanDesc begin_index_scan(Relation table, Relation index, Snapshot snapshot, int keys)
 {
 #if PG_VERSION_NUM >= 180000

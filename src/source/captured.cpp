@@ -8,12 +8,10 @@
 #include "pg/error.h"
 
 namespace cdc::source {
-namespace {
 
 using capture::Change;
 
-// Tracks the source if need be, and keeps its capture from being purged or removed until the flow is visible.
-Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
+Capture join_capture(Oid source, const SourceKind &kind, const FlowOptions &flow)
 {
     if (!capture::find_capture(source)) {
         pg::require_owner(source, "track it, which this flow needs");
@@ -23,18 +21,18 @@ Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
     pg::lock_existing(source, AccessShareLock);
     if (!capture::find_capture(source)) {
         capture::TrackOptions defaults;
-        defaults.capture_deletes = wants_deletes;
+        defaults.capture_deletes = kind.is(SourceKind::InOrder);
         defaults.implicit = true;
         capture::track(source, defaults);
     }
 
     Capture capture = capture::require_capture(source);
-    if (needs_deletes && !capture.capture_deletes) {
+    if (needs_deletes(kind, flow) && !capture.capture_deletes) {
         if (!capture.implicit)
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  psprintf("%s is tracked with capture_deletes => false", pg::qualified_name(source)),
                  "Call cdc_scd.track() again with capture_deletes => true. Only a dimension with deletes => 'ignore' "
-                 "can do without.");
+                 "can do without, and not if it reads a view.");
         capture::begin_capturing_deletes(capture);
     }
     capture::restore(capture);
@@ -42,28 +40,63 @@ Capture join_capture(Oid source, bool needs_deletes, bool wants_deletes)
     return capture::require_capture(source);
 }
 
-} // namespace
-
 bool needs_deletes(const SourceKind &kind, const FlowOptions &flow)
 {
-    return kind.is(SourceKind::InOrder) && flow.deletes != Deletes::Ignore;
+    return kind.is(SourceKind::InOrder) && (flow.deletes != Deletes::Ignore || kind.is(SourceKind::View));
 }
 
 void CapturedSource::attach(Flow &flow, Oid relation)
 {
-    const Capture &joined =
-        flow.captures.push(join_capture(relation, needs_deletes(kind_, flow.options), kind_.is(SourceKind::InOrder)));
+    const Capture &joined = flow.captures.push(join_capture(relation, kind_, flow.options));
     flow.options.capture_id = joined.id;
     flow.progress.repaired_version = joined.gap_version.value_or(0);
     flow.progress.checkpoint.key_checked_version = joined.key_dropped_version;
-    if (capture::has_unwritten_changes(joined.id))
+    start_at_horizon(flow);
+}
+
+void CapturedSource::start_at_horizon(Flow &flow) const
+{
+    if (has_unwritten_changes())
         capture::stamp_early();
-    flow.progress.checkpoint.advance_to(capture::wait_for_horizon(joined.id, capture::Own::Final).version);
+    flow.progress.checkpoint.advance_to(wait_for_horizon().version);
+}
+
+capture::Horizon CapturedSource::wait_for_horizon() const
+{
+    Vec<int32> ids;
+    for (const Capture &read : flow_.captures)
+        ids.push(read.id);
+    return capture::wait_for_horizon(ids, capture::Own::Final);
+}
+
+bool CapturedSource::has_unwritten_changes() const
+{
+    return flow_.captures.find([](const Capture &read) { return capture::has_unwritten_changes(read.id); }) != nullptr;
+}
+
+bool CapturedSource::has_changes_after(Version version) const
+{
+    return flow_.captures.find(
+               [&](const Capture &read) { return capture::has_change_in(read.change_table, {version}); }) != nullptr;
+}
+
+void CapturedSource::require_readable() const
+{
+    for (const Capture &read : flow_.captures)
+        capture::require_readable(read);
+}
+
+void CapturedSource::scan_changes(capture::VersionRange range, Snapshot snapshot, Callback<bool(Change)> visit) const
+{
+    Vec<Oid> tables;
+    for (const Capture &read : flow_.captures)
+        tables.push(read.change_table);
+    capture::scan_merged_changes(tables, range, snapshot, visit);
 }
 
 Offer CapturedSource::first_offer() const
 {
-    capture::require_readable(capture());
+    require_readable();
     return columns();
 }
 
@@ -103,28 +136,30 @@ Vec<Oid> CapturedSource::inputs() const
     return tables;
 }
 
-bool CapturedSource::has_pending_changes() const
+bool CapturedSource::has_work() const
 {
-    if (capture::has_unwritten_changes(capture().id))
+    if (has_unwritten_changes())
         capture::stamp_early();
-    if (capture::has_unwritten_changes(capture().id))
+    if (has_unwritten_changes())
         warn(
             psprintf("flow %s is held back from this transaction's changes: a statement or deferred check on its "
                      "source is not finished",
                      flow_.name()),
             "They will be applied after the commit. After a deferred check, SET CONSTRAINTS ALL IMMEDIATE frees them.");
-    return !flow_.progress.loaded || capture::has_change_in(capture().change_table, {flow_.checkpoint().applied()});
+    return !flow_.progress.loaded || has_changes_after(flow_.checkpoint().applied());
 }
 
 void CapturedSource::lock_leaves()
 {
-    capture::require_readable(capture());
-    leaves_ = capture::lock_leaves(capture());
+    require_readable();
+    leaves_.clear();
+    for (const Capture &read : flow_.captures)
+        leaves_.push(capture::lock_leaves(read));
 }
 
 void CapturedSource::await_horizon(const Offer &)
 {
-    horizon_ = capture::wait_for_horizon(capture().id, capture::Own::Final);
+    horizon_ = wait_for_horizon();
     if (!flow_.progress.loaded)
         lock_leaves();
 }
@@ -133,13 +168,13 @@ void CapturedSource::begin_batch(const Offer &offer, const Limit &limit)
 {
     Assert(!horizon_);
     batch_size_ = limit.batch_size;
-    if (!has_pending_changes())
+    if (!has_work())
         return;
 
-    capture::require_readable(capture());
+    require_readable();
     await_horizon(offer);
     const Version reached = std::max(horizon_->version, flow_.checkpoint().applied());
-    if (horizon_->held_back && capture::has_change_in(capture().change_table, {reached}))
+    if (horizon_->held_back && has_changes_after(reached))
         warn(psprintf("flow %s is held back at version " INT64_FORMAT " by an open or prepared transaction",
                       flow_.name(), reached),
              "Later changes wait until it ends. See pg_prepared_xacts and pg_stat_activity.");
@@ -166,14 +201,14 @@ std::optional<Pass> CapturedSource::next_pass(const Offer &offer)
 void CapturedSource::scan_rows_at(Version version, Snapshot snapshot,
                                   Callback<void(TupleTableSlot *, int64)> visit) const
 {
-    capture::scan_source_at(capture(), leaves_, version, snapshot, visit);
+    capture::scan_source_at(capture(), leaves_[0], version, snapshot, visit);
 }
 
 void CapturedSource::scan_pass(Reading &reading, Checkpoint &reached, Callback<void(Change)> visit)
 {
     Assert(through_ && !is_full_);
     Version last = reached.applied();
-    capture::scan_changes(capture().change_table, {last, *through_}, reading.snapshot, [&](Change change) {
+    scan_changes({last, *through_}, reading.snapshot, [&](Change change) {
         is_full_ = batch_size_ && events_ >= *batch_size_ && change.version() != last;
         if (is_full_)
             return false;
@@ -189,7 +224,7 @@ void CapturedSource::scan_pass(Reading &reading, Checkpoint &reached, Callback<v
 int64 CapturedSource::count_pending(Reading &reading)
 {
     int64 events = 0;
-    capture::scan_changes(capture().change_table, {flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {
+    scan_changes({flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {
         events += is_event(change) ? 1 : 0;
         return true;
     });

@@ -2,14 +2,11 @@
 
 #include "pg/error.h"
 #include "source/captured.h"
-#include "source/unordered.h"
 
 namespace cdc::source {
 namespace {
 
 using capture::Change;
-
-constexpr int64 after_first_load = PG_INT64_MAX / 2;
 
 class FeedSource final : public CapturedSource {
 public:
@@ -52,35 +49,43 @@ std::optional<Pass> FeedSource::begin_repair()
     return Pass{};
 }
 
-// A feed has no state to compare with. So every row that it still has is read once more, and events that were applied
-// before change nothing.
 Checkpoint FeedSource::repair(Reading &reading)
 {
-    UnorderedEvents events(reading, captured_input(reading.layout));
-    events.skip_bad_rows();
-    add_rows_at_checkpoint(reading.snapshot, events);
-    const int64 rows = reading.events;
-    const int64 bad_rows = events.skipped();
-
-    // Rows lie in the feed in any order. While the change table has them, it tells which of two that tie came later.
-    int64 arrival = after_first_load;
-    capture::scan_changes(capture().change_table, {0, flow_.checkpoint().applied()}, reading.snapshot,
-                          [&](Change change) {
-                              if (change.adds())
-                                  events.add(change.row, arrival++);
-                              return true;
-                          });
-    events.fold();
-    reading.events = reading.events > 0 ? std::max<int64>(rows, 1) : 0;
-
-    if (bad_rows > 0)
-        warn(psprintf("the repair of %s passed over " INT64_FORMAT " bad or too late rows of the feed", flow_.name(),
-                      bad_rows),
-             "They are still in the feed. Those that came while its triggers were off are not in cdc_scd.rejects.");
+    read_feed_again(
+        reading, captured_input(reading.layout),
+        [&](UnorderedEvents &events) { add_rows_at_checkpoint(reading.snapshot, events); },
+        [&](UnorderedEvents &events) {
+            int64 arrival = after_first_load;
+            scan_changes({0, flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {
+                if (change.adds())
+                    events.add(change.row, arrival++);
+                return true;
+            });
+        });
     return flow_.checkpoint();
 }
 
 } // namespace
+
+void read_feed_again(Reading &reading, const Input &input, Callback<void(UnorderedEvents &)> add_rows,
+                     Callback<void(UnorderedEvents &)> add_applied_changes)
+{
+    UnorderedEvents events(reading, input);
+    events.skip_bad_rows();
+    add_rows(events);
+    const int64 rows = reading.events;
+    const int64 bad_rows = events.skipped();
+
+    // Rows lie in the feed in any order. While the change table has them, it tells which of two that tie came later.
+    add_applied_changes(events);
+    events.fold();
+    reading.events = reading.events > 0 ? std::max<int64>(rows, 1) : 0;
+
+    if (bad_rows > 0)
+        warn(psprintf("the repair of %s passed over " INT64_FORMAT " bad or too late rows of the feed",
+                      reading.layout.flow.name(), bad_rows),
+             "They are still in the feed. Those that came while its triggers were off are not in cdc_scd.rejects.");
+}
 
 const Kind feed_kind{{"feed", SourceKind::Captured}, open_as<FeedSource>};
 

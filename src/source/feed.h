@@ -2,9 +2,18 @@
 #pragma once
 
 #include "source/source.h"
+#include "source/unordered.h"
 
 namespace cdc::source {
 
 extern const Kind feed_kind;
+
+// The rows that a feed has at first arrive before this, and its changes from here on.
+inline constexpr int64 after_first_load = PG_INT64_MAX / 2;
+
+// A feed has no state to compare with. So a repair reads once more every row that it still has, and events that were
+// applied before change nothing.
+void read_feed_again(Reading &reading, const Input &input, Callback<void(UnorderedEvents &)> add_rows,
+                     Callback<void(UnorderedEvents &)> add_applied_changes);
 
 } // namespace cdc::source

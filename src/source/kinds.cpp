@@ -5,6 +5,8 @@
 #include "source/extract.h"
 #include "source/feed.h"
 #include "source/table.h"
+#include "source/view_feed.h"
+#include "source/view_table.h"
 #include "source/watermark.h"
 
 namespace cdc::source {
@@ -25,6 +27,10 @@ const Kind &kind_of(const FlowOptions &flow)
     const Kind *kind = flow.is_stream() ? &change_log_kind : find_kind(flow.source_kind);
     if (kind == nullptr)
         catalog::fail_as_damaged("a capture or flow", psprintf("\"%s\" is no keyword", flow.source_kind));
+    for (const Kind *on_view : {&view_table_kind, &view_feed_kind}) {
+        if (flow.reads_view && !flow.is_stream() && same_text(on_view->name, kind->name))
+            return *on_view;
+    }
     return *kind;
 }
 

@@ -15,43 +15,11 @@ void PolledSource::attach(Flow &flow, Oid relation)
     flow.options.source = relation;
 }
 
-// With no event trigger to number the source's columns, they are matched with the flow's by name.
 Offer PolledSource::columns() const
 {
     if (!pg::exists(flow_.source()))
         fail_as_dropped("source");
-    const Vec<pg::Column> source = pg::columns_of(flow_.source());
-    Offer offer{&kind_, flow_.source(), {}};
-    for (const FlowColumn &known : flow_.columns) {
-        Offered &offered = offer.columns.push({});
-        offered.id = known.id;
-        offered.name = known.source_name;
-        offered.state = known.state;
-        const pg::Column *column = known.live() ? pg::named(source, known.source_name) : nullptr;
-        if (column != nullptr && pg::widens({known.type, known.typmod}, column->type)) {
-            offered.type = column->type;
-            offered.position = column->position();
-        } else if (known.live()) {
-            offered.state = ColumnState::Dropped;
-        }
-    }
-
-    for (const pg::Column &column : source) {
-        Offered *same_name = offer.columns.find([&](const Offered &offered) {
-            return offered.state == ColumnState::Dropped && same_text(offered.name, column.name);
-        });
-        if (same_name != nullptr)
-            same_name->state = ColumnState::Retired;
-        if (offer.columns.find([&](const Offered &offered) { return offered.position == column.position(); }))
-            continue;
-
-        Offered added{
-            ColumnId{offer.columns.size() + 1}, ColumnState::Live, column.name, column.type, column.position(), {}, {}};
-        if (same_name != nullptr)
-            added.predecessor = same_name->id;
-        offer.columns.push(added);
-    }
-    return offer;
+    return offer_by_name(kind_, flow_);
 }
 
 void PolledSource::begin_batch(const Offer &, const Limit &limit)

@@ -18,6 +18,8 @@ struct Reading {
     Newest newest{layout};
     // With none, nothing is written.
     int64 events = 0;
+    // How much of what count_pending counts it has read, if that is not `events`.
+    std::optional<int64> consumed{};
     // Whether the source stopped at batch_size.
     bool more = false;
 };

@@ -44,6 +44,9 @@ bool Sieve::has_key() const
 
 Verdict Sieve::judge(TupleTableSlot *row, Datum time)
 {
+    if (const std::optional<int> fault = input_.fault_position; fault && !row->tts_isnull[*fault])
+        return condemn(row, TextDatumGetCString(row->tts_values[*fault]));
+
     extract(row, time);
     bool truncate = false;
     at_key(layout_, event_.values, [&] {
@@ -97,8 +100,12 @@ void Sieve::reject(TupleTableSlot *row)
 {
     if (json_ == nullptr)
         in_context(context_, [&] { json_ = make<pg::JsonShape>(input_.fields); });
-    at_key(layout_, event_.values,
-           [&] { reading_.rejects.add(json_->convert(row->tts_values, row->tts_isnull), fault_); });
+    at_key(layout_, event_.values, [&] {
+        Datum json = json_->convert(row->tts_values, row->tts_isnull);
+        if (const std::optional<int> origin = input_.origin_position; origin && !row->tts_isnull[*origin])
+            json = DirectFunctionCall2(jsonb_concat, row->tts_values[*origin], json);
+        reading_.rejects.add(json, fault_);
+    });
 }
 
 } // namespace cdc::source

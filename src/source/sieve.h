@@ -11,6 +11,9 @@ namespace cdc::source {
 struct Input {
     Span<ColumnId> ids;
     Span<pg::Field> fields;
+    // For computed rows: where a text says why the row is bad, if it is, and where a jsonb adds to its reject.
+    std::optional<int> fault_position{};
+    std::optional<int> origin_position{};
 
     // -1 if the rows do not have the column.
     int position_of(ColumnId id) const;

@@ -13,6 +13,8 @@ struct Limit {
     std::optional<TimestampTz> extracted_at;
     // If nothing differs, the checkpoint stays, and dated extracts can still use the time since.
     bool only_if_different = false;
+    // More batches follow until nothing is pending, so a source may take more than batch_size if that is quicker.
+    bool is_draining = false;
 };
 
 class Source {
@@ -25,11 +27,14 @@ public:
 
     // Checks the caller's rights, ties the flow to the relation, and gives it its first checkpoint.
     virtual void attach(Flow &flow, Oid relation) = 0;
-    // As offer(), for a flow that has no columns yet. This and create_tables run as the flow's owner.
+    // As offer(), for a flow that has no columns yet. This and the next two run as the flow's owner.
     virtual Offer first_offer() const { return columns(); }
     // Fails if the relation cannot serve the options, or advises on how it would serve them better.
     virtual void vet_options(const Offer & /*offer*/) const {}
     virtual void create_tables(Flow & /*flow*/, const Offer & /*offer*/, bool /*staging*/) const {}
+
+    // For a SourceKind::View, before a batch: locks the view, and returns the tables that it has now.
+    virtual Vec<Oid> view_tables() const { return {}; }
 
     // These three take no lock.
 

@@ -154,7 +154,7 @@ bool TableSource::lock_state()
 void TableSource::yield_state(Reading &reading, Comparison &comparison)
 {
     Survey survey(reading, captured_input(reading.layout), comparison);
-    for (const Oid leaf : leaves_)
+    for (const Oid leaf : leaves_[0])
         capture::scan_leaf(capture(), leaf, reading.snapshot, [&](TupleTableSlot *row) { survey.add_known(row); });
     capture::scan_unwritten_changes(capture().id, [&](Change change) { survey.add_pending(change.row); });
     capture::scan_changes(capture().change_table, {flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {

@@ -1,6 +1,7 @@
 #include "target/as_of.h"
 
 #include "catalog/store.h"
+#include "model/flow.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
 #include "pg/session.h"
@@ -60,15 +61,10 @@ bool is_taken(Oid schema, const char *name, Oid argument, Oid except)
     return find_function(schema, name, argument, except) != nullptr;
 }
 
-const char *body_start(Oid target)
-{
-    return psprintf("SELECT * FROM %s WHERE ", pg::qualified_name(target));
-}
-
 // Whether an earlier flow with this target's name and owner made it.
 bool is_left_behind(const Function &function, Oid target)
 {
-    const char *start = body_start(target);
+    const char *start = as_of_body_start(target);
     return function.owner == pg::owner_of(target) && strncmp(function.body, start, strlen(start)) == 0 &&
            strstr(function.body, " OPERATOR(") != nullptr;
 }
@@ -95,8 +91,8 @@ void define(const FlowOptions &flow, Oid schema)
     const Ident to{flow.valid_to_column};
 
     Sql body;
-    body << body_start(flow.target) << from << pg::Operator{type.oid, BTLessEqualStrategyNumber} << "$1 AND (" << to
-         << " IS NULL OR " << to << pg::Operator{type.oid, BTGreaterStrategyNumber} << "$1";
+    body << as_of_body_start(flow.target) << from << pg::Operator{type.oid, BTLessEqualStrategyNumber} << "$1 AND ("
+         << to << " IS NULL OR " << to << pg::Operator{type.oid, BTGreaterStrategyNumber} << "$1";
     if (flow.open_end != nullptr)
         body << " OR " << to << pg::Operator{type.oid, BTEqualStrategyNumber} << pg::Literal{flow.open_end}
              << "::" << type;

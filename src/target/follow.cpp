@@ -155,7 +155,7 @@ void Follower::step(const FlowColumn &column, const char *description, Action bo
         fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow_.name(), name, error->message),
                    "Remove the obstacle and apply again. The flow's changes wait.");
     // A capture has logged it already.
-    if (description != nullptr && !offer_.kind->is(SourceKind::Captured))
+    if (description != nullptr && !offer_.kind->has_columns_of_capture())
         catalog::log_schema_change(flow_.options.id, psprintf("%s column %s", description, quote_identifier(name)));
 }
 

@@ -1,0 +1,43 @@
+#include "pg/expression.h"
+
+namespace cdc::pg {
+namespace {
+
+bool visit_tree(Node *node, void *visit)
+{
+    CHECK_FOR_INTERRUPTS();
+    if (node == nullptr)
+        return false;
+    (*static_cast<Callback<void(Node *)> *>(visit))(node);
+    return walk_children(node, visit_tree, visit);
+}
+
+Node *replace_in_tree(Node *node, void *replace)
+{
+    CHECK_FOR_INTERRUPTS();
+    if (node == nullptr)
+        return nullptr;
+    Node *replacement = (*static_cast<Callback<Node *(Node *)> *>(replace))(node);
+    return replacement != nullptr ? replacement : map_children(node, replace_in_tree, replace);
+}
+
+} // namespace
+
+void for_each_node(Node *tree, Callback<void(Node *)> visit)
+{
+    visit_tree(tree, &visit);
+}
+
+Node *with_replacements(Node *tree, Callback<Node *(Node *)> replace)
+{
+    return replace_in_tree(tree, &replace);
+}
+
+Node *without_relabeling(Node *node)
+{
+    while (IsA(node, RelabelType))
+        node = as_node(castNode(RelabelType, node)->arg);
+    return node;
+}
+
+} // namespace cdc::pg

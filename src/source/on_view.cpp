@@ -1,0 +1,241 @@
+#include "source/on_view.h"
+
+#include "capture/rewind.h"
+#include "capture/track.h"
+#include "catalog/store.h"
+#include "pg/give_way.h"
+#include "pg/session.h"
+#include "source/polled.h"
+
+namespace cdc::source {
+namespace {
+
+view::Form form_for(const SourceKind &kind)
+{
+    return kind.is(SourceKind::InOrder) ? view::Form::Join : view::Form::Union;
+}
+
+void require_captured(const view::Definition &definition)
+{
+    for (const Oid table : definition.tables()) {
+        if (const std::optional<Capture> capture = capture::find_capture(table))
+            view::require_captured(definition.view, *capture, definition.columns_of(table));
+    }
+}
+
+} // namespace
+
+void link_table(Flow &flow, const SourceKind &kind, Oid table)
+{
+    FlowCapture link;
+    link.flow_id = flow.options.id;
+    link.capture_id = flow.captures.push(join_capture(table, kind, flow.options)).id;
+    link.joined_version = capture::draw_marker();
+    catalog::save(flow.links.push(link));
+}
+
+Vec<const char *> columns_read_by_view(const FlowOptions &flow, const SourceKind &kind, Oid table)
+{
+    Vec<const char *> names;
+    if (pg::exists(flow.source))
+        pg::attempt([&] { names = view::read_definition(flow.source, form_for(kind), NoLock).columns_of(table); });
+    return names;
+}
+
+void with_view_settings(Action body)
+{
+    pg::as_role(GetUserId(), [&] {
+        for (const char *locale : {"lc_monetary", "lc_numeric", "lc_time"})
+            pg::set_locally(locale, "C");
+        pg::set_locally("xmlbinary", "base64");
+        body();
+    });
+}
+
+Vec<pg::Field> view_fields(const Flow &flow, const Offer &offer)
+{
+    Vec<pg::Field> fields;
+    for (const FlowColumn *column : flow.read_columns()) {
+        const Offered &offered = *offer.find(column->id);
+        fields.push({offered.name, offered.type, offered.position});
+    }
+    return fields;
+}
+
+Input projected_input(const Layout &layout)
+{
+    Input input = queried_input(layout);
+    input.fault_position = input.fields.size();
+    input.origin_position = input.fields.size() + 1;
+    return input;
+}
+
+const view::Definition &ViewSource::definition() const
+{
+    if (definition_ == nullptr)
+        in_context(context_,
+                   [&] { definition_ = &view::read_definition(flow_.source(), form_for(kind_), AccessShareLock); });
+    return *definition_;
+}
+
+Vec<view::Branch *> ViewSource::branches() const
+{
+    Vec<view::Branch *> copies = std::move(view::read_definition(flow_.source(), form_for(kind_), NoLock).branches);
+    for (view::Branch *branch : copies)
+        view::simplify(*branch);
+    return copies;
+}
+
+view::Inputs ViewSource::inputs_since(Version version, Snapshot snapshot) const
+{
+    return {flow_.captures, leaves_, snapshot, version};
+}
+
+void ViewSource::attach(Flow &flow, Oid relation)
+{
+    pg::require_select(relation);
+    flow.options.source = relation;
+    for (const Oid table : view_tables())
+        link_table(flow, kind_, table);
+    start_at_horizon(flow);
+}
+
+Offer ViewSource::first_offer() const
+{
+    require_readable();
+    view::require_rights(definition(), GetUserId());
+    require_captured(definition());
+    return columns();
+}
+
+Offer ViewSource::columns() const
+{
+    if (!pg::exists(flow_.source()))
+        fail(ERRCODE_UNDEFINED_TABLE, psprintf("the view of flow %s was dropped", flow_.name()),
+             psprintf("Create it again, or call cdc_scd.drop_flow(%s).", flow_.argument()));
+    return offer_by_name(kind_, flow_);
+}
+
+void ViewSource::require_able_to_read(const Offer &) const
+{
+    const view::Definition &now = view::read_definition(flow_.source(), form_for(kind_), NoLock);
+    const Oid owner = pg::owner_of(flow_.target());
+    view::require_rights(now, owner);
+    require_captured(now);
+    pg::as_role(owner, [&] {
+        for (const Oid table : now.tables()) {
+            if (const std::optional<Capture> capture = capture::find_capture(table))
+                capture::require_readable(*capture);
+            else
+                pg::require_owner(table, "track it, which this flow needs");
+        }
+    });
+}
+
+Vec<Oid> ViewSource::inputs() const
+{
+    Vec<Oid> relations{flow_.source()};
+    for (const Capture &read : flow_.captures) {
+        relations.push(read.source);
+        relations.push(read.change_table);
+    }
+    return relations;
+}
+
+// A table of the same name may be another, and so may a column.
+const char *ViewSource::digest() const
+{
+    if (digest_ != nullptr)
+        return digest_;
+    pg::Sql captured;
+    for (const Oid table : definition().tables()) {
+        const Capture *capture = flow_.captures.find([&](const Capture &read) { return read.source == table; });
+        const Vec<const char *> names = definition().columns_of(table);
+        captured << ";" << (capture != nullptr ? capture->id : 0);
+        for (const CaptureColumn &column :
+             catalog::select<CaptureColumn>("pkey", capture != nullptr ? capture->id : 0)) {
+            if (column.state == ColumnState::Live && has_name(names, column.source_name))
+                captured << "," << number_of(column.id);
+        }
+    }
+    // So may a column of the view: one that a flow gains has yet to be filled.
+    captured << ";" << flow_.columns.size();
+    with_view_settings(
+        [&] { digest_ = MemoryContextStrdup(context_, view::digest_of(definition(), captured.text())); });
+    return digest_;
+}
+
+bool ViewSource::is_redefined() const
+{
+    return flow_.progress.loaded && !same_text(digest(), flow_.checkpoint().definition);
+}
+
+void ViewSource::note_definition(Checkpoint &reached) const
+{
+    reached.definition = digest();
+    reached.known_columns = flow_.columns.size();
+}
+
+void ViewSource::lock_tables()
+{
+    view::require_rights(definition(), GetUserId());
+    require_captured(definition());
+    lock_leaves();
+}
+
+bool ViewSource::has_work() const
+{
+    return CapturedSource::has_work() || is_redefined();
+}
+
+void ViewSource::await_horizon(const Offer &offer)
+{
+    CapturedSource::await_horizon(offer);
+    lock_tables();
+}
+
+void ViewSource::begin_batch(const Offer &offer, const Limit &limit)
+{
+    CapturedSource::begin_batch(offer, limit);
+    if (!horizon_ || !is_redefined())
+        return;
+    // Only at the horizon can the target be compared with the view.
+    batch_size_.reset();
+    // An open transaction on a new table may still commit below the checkpoint.
+    if (horizon_->version < flow_.checkpoint().applied()) {
+        horizon_.reset();
+        warn(psprintf("flow %s is held back from its changed view by an open or prepared transaction", flow_.name()),
+             "It goes on when that ends. See pg_prepared_xacts and pg_stat_activity.");
+    }
+}
+
+std::optional<Pass> ViewSource::next_pass(const Offer &offer)
+{
+    if (const std::optional<Pass> pass = CapturedSource::next_pass(offer))
+        return pass;
+    is_catching_up_ = horizon_ && !is_catching_up_ && is_redefined();
+    return is_catching_up_ ? begin_repair() : std::nullopt;
+}
+
+Checkpoint ViewSource::read(Reading &reading)
+{
+    Checkpoint reached = flow_.checkpoint();
+    with_view_settings([&] {
+        if (is_catching_up_)
+            read_again(reading, reached, Cause::NewDefinition);
+        else
+            read_pending(reading, reached);
+    });
+    if (is_catching_up_ || !flow_.progress.loaded)
+        note_definition(reached);
+    return reached;
+}
+
+Checkpoint ViewSource::repair(Reading &reading)
+{
+    Checkpoint reached = flow_.checkpoint();
+    with_view_settings([&] { read_again(reading, reached, Cause::Repair); });
+    return reached;
+}
+
+} // namespace cdc::source

@@ -1,0 +1,134 @@
+#include "source/view_feed.h"
+
+#include "capture/rewind.h"
+#include "source/feed.h"
+#include "source/on_view.h"
+#include "view/projection.h"
+
+namespace cdc::source {
+namespace {
+
+using capture::Change;
+
+// One SELECT of the view. Its table is its only item.
+class Arm {
+public:
+    Arm(const view::Branch &branch, Span<pg::Field> fields, const view::Inputs &inputs)
+        : tables_(branch, inputs), filter_(tables_, branch.top, NIL, view::only(0), std::nullopt),
+          projection_(tables_, fields)
+    {
+    }
+
+    const view::Table &table() const { return tables_.table(0); }
+
+    // For the row that the table has loaded, which `fault` makes a bad one.
+    void show(const char *fault, Callback<void(TupleTableSlot *)> visit)
+    {
+        if (fault != nullptr)
+            visit(projection_.row({fault}));
+        else
+            filter_.run(0, [&](const view::Fault &found) { visit(projection_.row(found)); });
+    }
+
+private:
+    view::Tables tables_;
+    view::Join filter_;
+    view::Projection projection_;
+};
+
+class ViewFeed final : public ViewSource {
+public:
+    using ViewSource::ViewSource;
+
+    std::optional<Pass> begin_repair() override;
+
+private:
+    bool is_event(Change change) const override { return change.adds(); }
+    void read_pending(Reading &reading, Checkpoint &reached) override;
+    void read_again(Reading &reading, Checkpoint &reached, Cause cause) override;
+
+    void open_arms(const Reading &reading);
+    void add_rows_at_checkpoint(int capture, Snapshot snapshot, UnorderedEvents &events) const;
+    void add_change(Change change, UnorderedEvents &events);
+
+    Vec<Arm *> arms_;
+    int64 arrival_ = after_first_load;
+};
+
+void ViewFeed::open_arms(const Reading &reading)
+{
+    const Vec<pg::Field> fields = view_fields(flow_, reading.layout.offer);
+    arms_.clear();
+    for (const view::Branch *branch : branches())
+        arms_.push(make<Arm>(*branch, fields, inputs_since(flow_.checkpoint().applied(), reading.snapshot)));
+}
+
+void ViewFeed::add_rows_at_checkpoint(int capture, Snapshot snapshot, UnorderedEvents &events) const
+{
+    const Capture &read = flow_.captures[capture];
+    capture::scan_source_at(read, leaves_[capture], flow_.checkpoint().applied(), snapshot,
+                            [&](TupleTableSlot *row, int64 number) {
+                                for (Arm *arm : arms_) {
+                                    if (arm->table().capture().id != read.id)
+                                        continue;
+                                    arm->table().load(row);
+                                    arm->show(nullptr, [&](TupleTableSlot *shown) { events.add(shown, number); });
+                                }
+                            });
+}
+
+void ViewFeed::add_change(Change change, UnorderedEvents &events)
+{
+    for (Arm *arm : change.adds() ? Span<Arm *>(arms_) : Span<Arm *>()) {
+        if (arm->table().capture().change_table == change.change_table())
+            arm->show(arm->table().load(change), [&](TupleTableSlot *shown) { events.add(shown, arrival_++); });
+    }
+}
+
+// A table's events begin with the rows that it had when it came into the flow's view.
+void ViewFeed::read_pending(Reading &reading, Checkpoint &reached)
+{
+    open_arms(reading);
+    UnorderedEvents events(reading, projected_input(reading.layout));
+    for (int i = 0; i < flow_.captures.size(); i++) {
+        if (!flow_.progress.loaded || (is_redefined() && flow_.joined_version(flow_.captures[i]) > reached.applied()))
+            add_rows_at_checkpoint(i, reading.snapshot, events);
+    }
+
+    int64 changes = 0;
+    scan_pass(reading, reached, [&](Change change) {
+        changes += is_event(change) ? 1 : 0;
+        add_change(change, events);
+    });
+    reading.consumed = changes;
+    events.fold();
+}
+
+std::optional<Pass> ViewFeed::begin_repair()
+{
+    lock_tables();
+    return Pass{};
+}
+
+void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause)
+{
+    open_arms(reading);
+    read_feed_again(
+        reading, projected_input(reading.layout),
+        [&](UnorderedEvents &events) {
+            for (int i = 0; i < flow_.captures.size(); i++)
+                add_rows_at_checkpoint(i, reading.snapshot, events);
+        },
+        [&](UnorderedEvents &events) {
+            scan_changes({0, reached.applied()}, reading.snapshot, [&](Change change) {
+                add_change(change, events);
+                return true;
+            });
+        });
+}
+
+} // namespace
+
+const Kind view_feed_kind{{"feed", SourceKind::Captured | SourceKind::View}, open_as<ViewFeed>};
+
+} // namespace cdc::source

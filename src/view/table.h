@@ -1,0 +1,73 @@
+// One use of a table in a view: puts its rows, and those of its change table, into its item's registers.
+#pragma once
+
+#include "capture/row_map.h"
+#include "view/registers.h"
+
+namespace cdc::view {
+
+// Fails unless the capture records these columns of its source.
+void require_captured(Oid view, const Capture &capture, Span<const char *> columns);
+
+class Table {
+public:
+    struct Leaf {
+        Relation relation;
+        TupleTableSlot *row;
+        const capture::RowMap *map;
+    };
+
+    // The caller has locked the leaves.
+    Table(const Branch &branch, int item, const Registers &registers, const Capture &capture, Span<Oid> leaves);
+
+    const Branch &branch() const { return branch_; }
+    int item() const { return item_; }
+    const Registers &registers() const { return registers_; }
+    const Capture &capture() const { return capture_; }
+    // The item's registers, and the types in which their values are stored.
+    const Vec<int> &numbers() const { return numbers_; }
+    const Vec<pg::Type> &types() const { return types_; }
+    Span<Leaf> leaves();
+
+    // The row in the leaf's slot.
+    void load(const Leaf &leaf) const;
+    // One in the change table's shape that has today's columns.
+    void load(TupleTableSlot *row) const;
+    // A change from before a column was retyped has the value in the retired one. Returns why that cannot be converted,
+    // or null.
+    const char *load(capture::Change change) const;
+    // The last versions that have their values in a retired column.
+    Vec<Version> retirements() const;
+
+    // Between the registers and the first columns of a row of types().
+    void pack(TupleTableSlot *row) const;
+    void unpack(TupleTableSlot *row) const;
+
+    void close();
+
+private:
+    struct Retired {
+        // In numbers_.
+        int column;
+        Version through;
+        pg::Column stored;
+    };
+
+    MemoryContext context_ = CurrentMemoryContext;
+    const Branch &branch_;
+    int item_;
+    const Registers &registers_;
+    const Capture &capture_;
+    Vec<int> numbers_;
+    Vec<pg::Type> types_;
+    // In the change table.
+    Vec<int> positions_;
+    // For each column, the latest first.
+    Vec<Retired> retired_;
+
+    Span<Oid> leaf_ids_;
+    Vec<Leaf> leaves_;
+    TupleTableSlot *mapped_ = nullptr;
+};
+
+} // namespace cdc::view

@@ -32,6 +32,8 @@ History::History(Branch &branch, Span<pg::Field> fields, Span<int> keys, bool ke
 {
     for (int i = 0; i <= fields.size(); i++)
         digested_.push(i);
+    for (Node *part : anchor_.key_parts)
+        key_parts_.push(tables_.registers().compile(part));
 }
 
 Sighting History::sight(const Fault &fault, Version version, bool is_after)
@@ -65,27 +67,33 @@ Join &History::join_by_primary_key()
     return join_by(anchor_.key_parts.size(), key);
 }
 
+// For the anchor's row in the registers. Returns whether there are any, and none is NULL.
+bool History::compute_key_parts(TupleTableSlot *into) const
+{
+    bool has_parts = !key_parts_.empty();
+    for (int i = 0; i < key_parts_.size(); i++) {
+        NullableDatum part;
+        tables_.registers().try_to_compute(key_parts_[i], part);
+        if (into != nullptr)
+            pg::set_value(into, i, part.value, part.isnull);
+        has_parts = has_parts && !part.isnull;
+    }
+    return has_parts;
+}
+
 // A candidate has the given values and a version. Its primary key is NULL, unless one of its key parts is or it has
 // none.
 void History::collect_candidates(capture::VersionRange range, pg::Sorter &candidates)
 {
     const Registers &registers = tables_.registers();
     const Span<int> primary = tables_.branch().items[anchor_.item].key;
-    Vec<Formula> parts;
-    for (Node *part : anchor_.key_parts)
-        parts.push(registers.compile(part));
 
     Reach(tables_, anchor_).for_each_reached(range, [&](Version version) {
         TupleTableSlot *row = candidates.begin();
-        bool has_parts = !parts.empty();
-        for (int i = 0; i < parts.size(); i++) {
-            NullableDatum part;
-            registers.try_to_compute(parts[i], part);
-            pg::set_value(row, i, part.value, part.isnull);
-            has_parts = has_parts && !part.isnull;
-        }
+        const bool has_parts = compute_key_parts(row);
         for (int i = 0; !has_parts && i < primary.size(); i++)
-            pg::set_value(row, parts.size() + i, registers.get(primary[i]).value, registers.get(primary[i]).isnull);
+            pg::set_value(row, key_parts_.size() + i, registers.get(primary[i]).value,
+                          registers.get(primary[i]).isnull);
         pg::set_value(row, anchor_.given_registers.size(), Int64GetDatum(version));
         candidates.add();
     });
@@ -124,10 +132,15 @@ void History::compare_candidates(capture::VersionRange range, Callback<void(cons
         for (int i = 0; i < given; i++)
             tables_.registers().set(anchor_.given_registers[i], cell_of(candidate, i));
         const Version version = DatumGetInt64(row->tts_values[given]);
-        per_row(scratch, [&] {
-            join->run(version - 1, [&](const Fault &fault) { visit(sight(fault, version, false)); });
-            join->run(version, [&](const Fault &fault) { visit(sight(fault, version, true)); });
-        });
+        for (const bool is_after : {false, true}) {
+            per_row(scratch, [&] {
+                join->run(is_after ? version : version - 1, [&](const Fault &fault) {
+                    // On one side of the version the row may have key parts, and so belong to another candidate.
+                    if (by_parts || !compute_key_parts(nullptr))
+                        visit(sight(fault, version, is_after));
+                });
+            });
+        }
     }
     candidates.close();
 }

@@ -47,6 +47,7 @@ private:
     Sighting sight(const Fault &fault, Version version, bool is_after);
     Join &join_by(int first_given, Span<Node *> values);
     Join &join_by_primary_key();
+    bool compute_key_parts(TupleTableSlot *into) const;
     void collect_candidates(capture::VersionRange range, pg::Sorter &candidates);
     void compare_candidates(capture::VersionRange range, Callback<void(const Sighting &)> visit);
     void project_changes(capture::VersionRange range, Callback<void(const Sighting &)> visit);
@@ -56,6 +57,7 @@ private:
     Snapshot snapshot_;
     Tables tables_;
     Projection projection_;
+    Vec<Formula> key_parts_;
     // Those of a row that its digest covers.
     Vec<int> digested_;
 };

@@ -130,7 +130,7 @@ class ViewProperty(ClusterTest):
     def check(self, label):
         random = seeded_random("views", label)
         session = self.db.session()
-        session.sql(f"SET client_min_messages = error; {TABLES}")
+        session.sql(f"SET client_min_messages = error; SET jit = off; {TABLES}")
         session.sql(";".join(f"CREATE INDEX ON {table} {index}" for table in ("a", "b", "c", "c0")
                              for index in random.sample(INDEXES, 2)))
         session.sql(";".join(write(random) for _ in range(40)).join(["BEGIN;", "; COMMIT"]))

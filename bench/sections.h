@@ -19,6 +19,7 @@ void hotkey_section(Database &db, const Options &options);
 void idle_section(Database &db, const Options &options);
 void steady_section(Database &db, const Options &options);
 void health_section(Database &db, const Options &options);
+void views_section(Database &db, const Options &options);
 void large_section(Database &db, const Options &options);
 
 } // namespace bench

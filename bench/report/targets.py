@@ -62,4 +62,14 @@ GROWTH = [
     Target("An idle apply, against a one-row UPDATE", "idle", "one-row UPDATE", 3, None, "apply"),
 ]
 
-GROUPS = {"capture": CAPTURE, "apply": APPLY, "growth": GROWTH}
+VIEW_CASES = [f"{rows} rows, {age} statistics, {commits} transactions"
+              for rows in ("50,000", "500,000") for age in ("fresh", "stale") for commits in ("3", "1,000")]
+
+VIEWS = [
+    *(Target(f"Three tables, {case}", f"view, {case}", "table", 8, 3, "join") for case in VIEW_CASES),
+    *(Target(f"One table, {case}", f"view, {case}", "table", 1.3, None, "one-table view") for case in VIEW_CASES),
+    *(Target(f"A backlog ten times as long, with a batch_size of {size:,}", f"view backlog, batches of {size}", "base",
+             15, None, "ten times as long") for size in (1000, 100000)),
+]
+
+GROUPS = {"capture": CAPTURE, "apply": APPLY, "growth": GROWTH, "views": VIEWS}

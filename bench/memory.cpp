@@ -22,7 +22,7 @@ long private_bytes(int pid)
 
 } // namespace
 
-void record_memory(const Database &db, const std::string &name, const std::string &sql)
+void record_memory(const Database &db, const std::string &name, const std::string &sql, const std::string &race)
 {
     Database session(db.name());
     int pid = session.backend_pid();
@@ -32,8 +32,8 @@ void record_memory(const Database &db, const std::string &name, const std::strin
     while (seconds.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready)
         peak = std::max(peak, private_bytes(pid));
 
-    record("memory", name, "seconds", seconds.get());
-    record("memory", name, "peak_bytes", peak);
+    record(race, name, "seconds", seconds.get());
+    record(race, name, "peak_bytes", peak);
 }
 
 } // namespace bench

@@ -136,7 +136,7 @@ void measure_fan_out(Database &db, const Options &options)
                 {{"rows", std::to_string(rows)}}));
     db.run(create_flow("residence_history", "residence", 2, ", keys => 'id'"));
     db.run("UPDATE country SET name = 'Eswatini'");
-    record_memory(db, "batch of one change that reaches a million rows of a view", apply_flow("residence_history"));
+    record_memory(db, "apply", apply_flow("residence_history"), "fan-out");
     db.expect("SELECT count(*) FROM residence_history WHERE is_current AND country = 'Eswatini'", rows);
 }
 

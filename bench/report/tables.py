@@ -46,13 +46,13 @@ def capture_methods(results: Results) -> str:
     return table(["Capture by", *CAPTURE_RACES], rows)
 
 
-def memory(results: Results) -> str:
+def memory(results: Results, race: str, heading: str) -> str:
     rows = []
-    for name, metrics in results.races.get("memory", {}).items():
+    for name, metrics in results.races.get(race, {}).items():
         peak = metrics["peak_bytes"][0] / MEGABYTE
         rows.append([f"The {name}", f"{figure(peak)} MB", f"{MEMORY_LIMIT_MB} MB",
                      "met" if peak < MEMORY_LIMIT_MB else "missed", f"{figure(metrics['seconds'][0])} s"])
-    return table(["Ten million rows", "Peak private memory", "Must", "Result", "Time"], rows)
+    return table([heading, "Peak private memory", "Must", "Result", "Time"], rows)
 
 
 def steady_size(results: Results, parts: int = 5) -> str:
@@ -109,7 +109,9 @@ def runs(results: Results) -> str:
 def all_tables(results: Results) -> dict[str, str]:
     return {"times": times(results), "methods": capture_methods(results),
             **{group: ratios(results, targets) for group, targets in GROUPS.items()},
-            "memory": memory(results), "steady": steady_size(results), "purge": idle_purge(results),
+            "memory": memory(results, "memory", "Ten million rows"),
+            "fanout": memory(results, "fan-out", "One change that reaches a million rows"),
+            "steady": steady_size(results), "purge": idle_purge(results),
             "large": large_value(results), "health": monitoring(results), "runs": runs(results)}
 
 

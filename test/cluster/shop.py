@@ -7,7 +7,7 @@ from session import Row
 
 OWNER = "shopkeeper"
 TARGETS = ("customers_now", "customers_history", "customers_previous", "customer_events", "order_history",
-           "price_history", "stock_history", "customer_snapshots", "cities")
+           "price_history", "stock_history", "customer_snapshots", "cities", "holder_history", "offers")
 
 SCHEMA = """
 CREATE TYPE tier AS ENUM ('basic', 'gold');
@@ -35,6 +35,10 @@ SELECT cdc_scd.create_flow('stock_history', 'stock', 'item', 2, 'watermark', 'at
 SELECT cdc_scd.create_flow('customer_snapshots', 'customers', scd_type => 2, source_kind => 'snapshot');
 SELECT cdc_scd.create_flow('cities', 'customers_now', columns => 'city');
 
+CREATE VIEW holders AS SELECT id, upper(city) AS city, tier, quantity FROM customers LEFT JOIN stock ON item = id;
+SELECT cdc_scd.create_flow('holder_history', 'holders', 'id', scd_type => 2);
+CREATE VIEW offered AS SELECT item, at, price FROM prices WHERE item > 0 UNION ALL SELECT item + 1, at, 0 FROM stock;
+SELECT cdc_scd.create_flow('offers', 'offered', 'item', 1, 'feed', 'at');
 ALTER TABLE customers DROP fax, ALTER code TYPE text;
 CALL cdc_scd.run();
 
@@ -72,10 +76,13 @@ _EXPECTED = {
     "SELECT id, amount, is_current FROM order_history ORDER BY id, valid_from": "1,1,f 1,2,t 101,1,f 101,2,f 201,3,t",
     # The event at 50 changed nothing when it came, so only the flow's ledger knows of it.
     "SELECT price, valid_from, valid_to FROM price_history ORDER BY valid_from": "5,10,30 6,30,50 5,50,90",
+    "SELECT city, quantity FROM holder_history WHERE id = 1 ORDER BY valid_from": "BERN,0 CHUR,0 CHUR,7 SION,7 SION,8",
+    "SELECT item, at FROM offers ORDER BY item": "1,90 2,3",
     "SELECT quantity FROM stock_history ORDER BY valid_from": "0 8",
     "SELECT count(*) FROM stock_history_staging": "2",
     "SELECT target FROM cdc_scd.rejects": "price_history",
-    "SELECT source FROM cdc_scd.captures WHERE complete ORDER BY source::text": "customers customers_now orders prices",
+    "SELECT source FROM cdc_scd.captures WHERE complete ORDER BY source::text":
+        "customers customers_now orders prices stock",
     "SELECT count(*) FROM cdc_scd.flows": str(len(TARGETS)),
     "SELECT v.* FROM cdc_scd.flows, cdc_scd.verify(target) v": "",
 }

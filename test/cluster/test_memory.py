@@ -15,13 +15,16 @@ FLOWS = {"by_table": "scd_type => 2",
          "by_feed": "scd_type => 2, source_kind => 'feed', sequence_by => 'n'",
          "by_watermark": "scd_type => 3, source_kind => 'watermark', order_by => 'n'",
          "by_snapshot": "source_kind => 'snapshot'"}
-TARGETS = [*FLOWS, "by_stream"]
+TARGETS = [*FLOWS, "by_stream", "by_join"]
 SOURCE = "CREATE TABLE t (id int PRIMARY KEY, n int NOT NULL, pad text);"
 
 
 def create_flows(more_options=""):
     return "".join(f"SELECT cdc_scd.create_flow('{target}', 't', {options}{more_options});"
-                   for target, options in FLOWS.items()) + "SELECT cdc_scd.create_stream('by_stream', 't');"
+                   for target, options in FLOWS.items()) + f"""
+        SELECT cdc_scd.create_stream('by_stream', 't');
+        CREATE VIEW pairs AS SELECT t.id, t.n + 0 AS n, u.pad FROM t LEFT JOIN t u ON u.id = t.id;
+        SELECT cdc_scd.create_flow('by_join', 'pairs', 'id', scd_type => 2{more_options});"""
 
 
 def processor_seconds(session):

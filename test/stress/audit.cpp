@@ -54,6 +54,11 @@ std::vector<Check> checks_against_record()
               " LATERAL (VALUES (valid_from, balance), (valid_to, -balance)) AS edge (instant, amount)"
               " WHERE instant IS NOT NULL GROUP BY instant) totals WHERE total <> ",
               books.size() * accounts_per_book * opening_balance)},
+        same_rows("the history of a join is the join of the histories",
+                  "SELECT id, valid_from, balance FROM holdings_history",
+                  "SELECT id, instant, sum(sum(amount)) OVER (PARTITION BY id ORDER BY instant) FROM history,"
+                  " LATERAL (VALUES (valid_from, balance), (valid_to, -balance)) AS edge (instant, amount)"
+                  " WHERE instant IS NOT NULL GROUP BY id, instant"),
         {"no change appeared or vanished at or below a final version",
          "SELECT * FROM final_ranges WHERE changes <> (SELECT count(*) FROM loans_changes"
          " WHERE _commit_version BETWEEN first AND last)"},

@@ -34,6 +34,12 @@ void create_bank(Connection &db)
         db.run(text("SELECT cdc_scd.create_flow('", book, "_history', '", book,
                     "', scd_type => 2, track_history => 'balance, moves, txn', initial_valid_from => '-infinity')"));
     }
+    db.run(R"(
+        CREATE VIEW holdings AS
+            SELECT id, c.balance + s.balance + l.balance AS balance, c.moves + s.moves + l.moves AS moves
+            FROM checking c JOIN savings s USING (id) LEFT JOIN loans l USING (id);
+        SELECT cdc_scd.create_flow('holdings_history', 'holdings', keys => 'id', scd_type => 2,
+                                   initial_valid_from => '-infinity'))");
     // Transactions commit out of the order of their numbers, so the feed has late events.
     db.run(R"(
         SELECT cdc_scd.create_flow('checking_latest', 'checking'),

@@ -15,9 +15,9 @@ constexpr std::array<const char *, 3> books{"checking", "savings", "loans"};
 // Shaped like a book, but holds no money, and is tracked only while a passing flow reads it.
 constexpr const char *visits = "visits";
 
-constexpr std::array<const char *, 8> lasting_flows{"checking_history", "savings_history",  "loans_history",
+constexpr std::array<const char *, 9> lasting_flows{"checking_history", "savings_history",  "loans_history",
                                                     "checking_latest",  "savings_previous", "checking_stream",
-                                                    "journal_stream",   "journal_history"};
+                                                    "journal_stream",   "journal_history",  "holdings_history"};
 
 void create_bank(Connection &db);
 

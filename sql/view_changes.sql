@@ -1,0 +1,126 @@
+-- A flow's view is replaced, or dropped around a migration and created again.
+CREATE SCHEMA view_changes;
+SET search_path = view_changes;
+\pset null '-'
+\set counts 'events, inserted, updated, deleted, rejected, more'
+\set SHOW_CONTEXT never
+
+CREATE TABLE city (id int PRIMARY KEY, name text, country text);
+CREATE TABLE country (code text PRIMARY KEY, name text);
+CREATE TABLE person (id int PRIMARY KEY, email text, city_id int, age text);
+CREATE INDEX ON person (city_id);
+INSERT INTO country VALUES ('no', 'Norway');
+INSERT INTO city VALUES (1, 'Oslo', 'no');
+INSERT INTO person VALUES (1, 'a', 1, '30'), (2, 'b', 1, '40');
+CREATE FUNCTION mask(text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT $1';
+CREATE VIEW wide AS SELECT p.id, mask(email) AS email, c.name AS city FROM person p JOIN city c ON c.id = city_id;
+SELECT cdc_scd.create_flow('history', 'wide', 'id', 2);
+CREATE VIEW versions AS SELECT id, to_jsonb(h) - '{id,valid_from,valid_to,is_current,_batch_id}'::text[] AS version
+                        FROM history h ORDER BY id, valid_from;
+
+-- A new table is tracked, and its column fills the current rows. Pending changes keep their own versions.
+UPDATE person SET email = 'a2' WHERE id = 1;
+UPDATE person SET email = 'a3' WHERE id = 1;
+CREATE OR REPLACE VIEW wide AS SELECT p.id, mask(email) AS email, c.name AS city, y.name AS country
+                               FROM person p JOIN city c ON c.id = city_id LEFT JOIN country y ON code = country;
+SELECT * FROM cdc_scd.verify('history');
+SELECT :counts FROM cdc_scd.apply('history', 1);
+UPDATE country SET name = 'Norge';
+SELECT :counts FROM cdc_scd.apply('history');
+TABLE versions;
+SELECT line FROM string_to_table(cdc_scd.lineage(), E'\n') AS line;
+
+-- So is a replaced function noticed. Renames change no row.
+CREATE OR REPLACE FUNCTION mask(text) RETURNS text IMMUTABLE LANGUAGE sql AS $$ SELECT replace($1, 'b', '*') $$;
+SELECT :counts FROM cdc_scd.apply('history');
+ALTER TABLE person RENAME email TO mail;
+ALTER VIEW wide RENAME city TO town;
+SELECT :counts FROM cdc_scd.apply('history');
+SELECT id, email, town FROM history WHERE is_current ORDER BY id;
+
+-- While the view is missing, changes are kept.
+SELECT cdc_scd.track('person', retention => '0');
+DROP VIEW wide;
+UPDATE person SET mail = 'a4' WHERE id = 1;
+UPDATE country SET name = 'never applied';
+SELECT :counts FROM cdc_scd.apply('history');
+SELECT problem FROM cdc_scd.health('history') UNION ALL SELECT problem FROM cdc_scd.verify('history');
+SELECT cdc_scd.purge('person'), (SELECT count(*) FROM person_changes) AS kept;
+
+-- A stranger's view is not taken.
+CREATE ROLE regress_view_stranger;
+CREATE VIEW wide AS SELECT id, mail AS email FROM person;
+ALTER VIEW wide OWNER TO regress_view_stranger;
+SELECT detail FROM cdc_scd.health('history');
+DROP VIEW wide;
+DROP ROLE regress_view_stranger;
+
+-- One that cannot be followed stops the flow.
+CREATE VIEW wide AS SELECT DISTINCT id, mail AS email FROM person;
+SELECT problem, detail FROM cdc_scd.health('history');
+SELECT :counts FROM cdc_scd.apply('history');
+DROP VIEW wide;
+
+-- Changes from before a column was retyped keep their values. A table that has left the view keeps its pending changes.
+UPDATE city SET name = 'Bergen';
+ALTER TABLE person ALTER mail TYPE varchar(9), ALTER city_id TYPE smallint;
+UPDATE person SET mail = 'a5' WHERE id = 1;
+CREATE VIEW wide AS SELECT p.id, mask(mail) AS email, c.name AS town FROM person p JOIN city c ON c.id = city_id;
+SELECT count(*) FROM cdc_scd.health('history');
+SELECT :counts FROM cdc_scd.apply('history');
+SELECT id, string_agg(email || ' in ' || town, ', ' ORDER BY valid_from) FROM history GROUP BY id ORDER BY id;
+SELECT view_tables, (SELECT count(*) FROM cdc_scd.verify('history')) FROM cdc_scd.flows WHERE target = 'history'::regclass;
+SELECT name FROM country_changes_unapplied WHERE _change_type = 'update_postimage' ORDER BY _commit_version;
+
+-- A value that no cast converts is passed over, and makes no version.
+CREATE VIEW ages AS SELECT id, age::text AS age FROM person;
+SELECT cdc_scd.create_flow('aging', 'ages', 'id', 2);
+DROP VIEW ages;
+UPDATE person SET age = '31' WHERE id = 1;
+UPDATE person SET age = 'unknown' WHERE id = 1;
+UPDATE person SET age = '32' WHERE id = 1;
+ALTER TABLE person ALTER age TYPE int USING age::int + 0;
+CREATE VIEW ages AS SELECT id, age::text AS age FROM person;
+SELECT :counts FROM cdc_scd.apply('aging');
+SELECT id, string_agg(age, ', ' ORDER BY valid_from) FROM aging GROUP BY id ORDER BY id;
+
+-- A view that comes to read its own target stops.
+CREATE OR REPLACE VIEW ages AS SELECT id, age FROM aging;
+SELECT :counts FROM cdc_scd.apply('aging');
+SELECT cdc_scd.drop_flow('aging');
+
+-- A table's owner can take it from the flow for good.
+SELECT cdc_scd.untrack('city', force => true);
+SELECT :counts FROM cdc_scd.apply('history');
+SELECT cdc_scd.drop_flow('history');
+
+-- A feed: bad messages, a backfill with a bad row, and a new column.
+CREATE TABLE inbox (message jsonb);
+CREATE TABLE archive (id bigint, town varchar(9), seq smallint);
+CREATE VIEW moves AS SELECT (message->>'id')::bigint AS id, message->>'town' AS town, (message->>'seq')::int AS seq
+                     FROM inbox WHERE message->>'topic' = 'move';
+SELECT cdc_scd.create_flow('homes', 'moves', 'id', 2, 'feed', 'seq');
+INSERT INTO inbox VALUES ('{"topic": "move", "id": 1, "town": "Oslo", "seq": 5, "by": "boat"}'), ('{"topic": "other", "id": "x"}'),
+                         ('{"topic": "move", "id": 1, "town": "Bern", "seq": 7, "by": "air"}'),
+                         ('{"topic": "move", "id": "abc", "seq": 6}');
+SELECT :counts FROM cdc_scd.apply('homes');
+INSERT INTO archive VALUES (1, 'Lima', 1), (2, 'Pune', NULL);
+CREATE OR REPLACE VIEW moves AS
+    SELECT * FROM (SELECT (message->>'id')::bigint AS id, message->>'town' AS town, (message->>'seq')::int AS seq,
+                          message->>'by' AS by
+                   FROM inbox WHERE message->>'topic' = 'move'
+                   UNION ALL SELECT *, 'foot' FROM archive) every
+    WHERE town IS DISTINCT FROM 'hidden';
+SELECT :counts FROM cdc_scd.apply('homes');
+SELECT id, town, by, valid_from, valid_to FROM homes ORDER BY id, valid_from;
+SELECT reason, row_data FROM cdc_scd.rejects WHERE target = 'homes'::regclass ORDER BY batch_id;
+
+-- Of two that tie, the later transaction's counts, whichever table it wrote to.
+INSERT INTO archive VALUES (3, 'first', 1), (5, 'hidden', 1);
+INSERT INTO inbox VALUES ('{"topic": "move", "id": 3, "town": "second", "seq": 1}'), ('{"topic": "move", "id": 4, "town": "first", "seq": 1}');
+INSERT INTO archive VALUES (4, 'second', 1);
+SELECT :counts FROM cdc_scd.apply('homes');
+SELECT id, town FROM homes WHERE id > 1 ORDER BY id;
+
+SET client_min_messages = warning;
+DROP SCHEMA view_changes CASCADE;

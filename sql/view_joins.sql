@@ -2,6 +2,7 @@
 CREATE SCHEMA view_joins;
 SET search_path = view_joins;
 SET timezone = 'UTC';
+SET DateStyle = ISO;
 \pset null '-'
 \set counts 'events, inserted, updated, deleted, rejected, more'
 \set SHOW_CONTEXT never
@@ -112,12 +113,13 @@ CREATE FUNCTION wrong_rows(name text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     result text;
 BEGIN
-    EXECUTE format('WITH found AS (SELECT to_jsonb(t) - ''_batch_id'' FROM %I t), wanted AS (SELECT to_jsonb(v) FROM %I v) '
+    EXECUTE format('WITH found AS (SELECT to_jsonb(t) - ''_batch_id'' FROM %I t), wanted AS (SELECT to_jsonb(t) FROM %I t) '
                    'SELECT count(*) || '' of '' || (SELECT count(*) FROM wanted) '
                    'FROM ((TABLE found EXCEPT TABLE wanted) UNION ALL (TABLE wanted EXCEPT TABLE found)) d',
                    't_' || name, 'v_' || name) INTO result;
     RETURN result;
 END $$;
+SET client_min_messages = warning;
 DO $$
 DECLARE
     form forms;
@@ -127,7 +129,10 @@ BEGIN
         PERFORM cdc_scd.create_flow('t_' || form.name, ('v_' || form.name)::regclass, form.keys);
     END LOOP;
 END $$;
+RESET client_min_messages;
 SELECT name, wrong_rows(name) FROM forms;
+CREATE INDEX ON a (k);
+SELECT cdc_scd.create_flow('whole_view', 'v_hashed', 'sk');
 UPDATE b SET k = 'y' WHERE k = 'z';
 UPDATE b SET v = v + 1;
 INSERT INTO b VALUES ('y', 2, 7), ('y', 8, 8);

@@ -52,7 +52,7 @@ std::optional<Pass> FeedSource::begin_repair()
 Checkpoint FeedSource::repair(Reading &reading)
 {
     read_feed_again(
-        reading, captured_input(reading.layout),
+        reading, captured_input(reading.layout), "the repair of",
         [&](UnorderedEvents &events) { add_rows_at_checkpoint(reading.snapshot, events); },
         [&](UnorderedEvents &events) {
             int64 arrival = after_first_load;
@@ -67,8 +67,8 @@ Checkpoint FeedSource::repair(Reading &reading)
 
 } // namespace
 
-void read_feed_again(Reading &reading, const Input &input, Callback<void(UnorderedEvents &)> add_rows,
-                     Callback<void(UnorderedEvents &)> add_applied_changes)
+void read_feed_again(Reading &reading, const Input &input, const char *occasion,
+                     Callback<void(UnorderedEvents &)> add_rows, Callback<void(UnorderedEvents &)> add_applied_changes)
 {
     UnorderedEvents events(reading, input);
     events.skip_bad_rows();
@@ -82,7 +82,7 @@ void read_feed_again(Reading &reading, const Input &input, Callback<void(Unorder
     reading.events = reading.events > 0 ? std::max<int64>(rows, 1) : 0;
 
     if (bad_rows > 0)
-        warn(psprintf("the repair of %s passed over " INT64_FORMAT " bad or too late rows of the feed",
+        warn(psprintf("%s %s passed over " INT64_FORMAT " bad or too late rows of the feed", occasion,
                       reading.layout.flow.name(), bad_rows),
              "They are still in the feed. Those that came while its triggers were off are not in cdc_scd.rejects.");
 }

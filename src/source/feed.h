@@ -12,8 +12,8 @@ extern const Kind feed_kind;
 inline constexpr int64 after_first_load = PG_INT64_MAX / 2;
 
 // A feed has no state to compare with. So a repair reads once more every row that it still has, and events that were
-// applied before change nothing.
-void read_feed_again(Reading &reading, const Input &input, Callback<void(UnorderedEvents &)> add_rows,
-                     Callback<void(UnorderedEvents &)> add_applied_changes);
+// applied before change nothing. `occasion` is a phrase that the flow's name can follow.
+void read_feed_again(Reading &reading, const Input &input, const char *occasion,
+                     Callback<void(UnorderedEvents &)> add_rows, Callback<void(UnorderedEvents &)> add_applied_changes);
 
 } // namespace cdc::source

@@ -110,11 +110,12 @@ std::optional<Pass> ViewFeed::begin_repair()
     return Pass{};
 }
 
-void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause)
+void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
 {
     open_arms(reading);
     read_feed_again(
         reading, projected_input(reading.layout),
+        cause == Cause::Repair ? "the repair of" : "reading the changed view of",
         [&](UnorderedEvents &events) {
             for (int i = 0; i < flow_.captures.size(); i++)
                 add_rows_at_checkpoint(i, reading.snapshot, events);

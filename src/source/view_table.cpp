@@ -18,17 +18,25 @@ using view::Sighting;
 // Undoing this many changes costs about as much as a batch with none.
 constexpr int64 changes_undone_for_free = 1000;
 
-// The time of each version on the flow's clock.
+// The time of each version on the flow's clock. They are added in order.
 class CommitTimes {
 public:
     void add(Version version, TimestampTz time)
     {
+        if (first_.size() < most_in_memory) {
+            first_.push({version, time});
+            return;
+        }
         pg::set_value(index_.begin(), 0, TimestampTzGetDatum(time));
         index_.add(version);
     }
 
     TimestampTz of(Version version)
     {
+        const auto *found = std::partition_point(first_.begin(), first_.end(),
+                                                 [&](capture::Stamp stamp) { return stamp.version < version; });
+        if (found != first_.end() && found->version == version)
+            return found->time;
         std::optional<TimestampTz> time;
         index_.find(version, 0, [&](TupleTableSlot *row) { time = DatumGetTimestampTz(row->tts_values[0]); });
         if (!time)
@@ -39,6 +47,10 @@ public:
     void close() { index_.close(); }
 
 private:
+    static constexpr int most_in_memory = 4096;
+
+    Vec<capture::Stamp> first_;
+    // The rest.
     pg::IntervalIndex index_{{pg::plain_type(TIMESTAMPTZOID)}};
 };
 

@@ -37,7 +37,7 @@ SELECT cdc_scd.create_flow('cities', 'customers_now', columns => 'city');
 
 CREATE VIEW holders AS SELECT id, upper(city) AS city, tier, quantity FROM customers LEFT JOIN stock ON item = id;
 SELECT cdc_scd.create_flow('holder_history', 'holders', 'id', scd_type => 2);
-CREATE VIEW offered AS SELECT item, at, price FROM prices WHERE item > 0 UNION ALL SELECT item + 1, at, 0 FROM stock;
+CREATE VIEW offered AS SELECT item, at FROM stock UNION ALL SELECT id, 0 FROM customers WHERE id > 8;
 SELECT cdc_scd.create_flow('offers', 'offered', 'item', 1, 'feed', 'at');
 ALTER TABLE customers DROP fax, ALTER code TYPE text;
 CALL cdc_scd.run();
@@ -77,7 +77,7 @@ _EXPECTED = {
     # The event at 50 changed nothing when it came, so only the flow's ledger knows of it.
     "SELECT price, valid_from, valid_to FROM price_history ORDER BY valid_from": "5,10,30 6,30,50 5,50,90",
     "SELECT city, quantity FROM holder_history WHERE id = 1 ORDER BY valid_from": "BERN,0 CHUR,0 CHUR,7 SION,7 SION,8",
-    "SELECT item, at FROM offers ORDER BY item": "1,90 2,3",
+    "SELECT item, at FROM offers ORDER BY item": "1,3 9,0 10,0",
     "SELECT quantity FROM stock_history ORDER BY valid_from": "0 8",
     "SELECT count(*) FROM stock_history_staging": "2",
     "SELECT target FROM cdc_scd.rejects": "price_history",

@@ -14,7 +14,7 @@ setup
     AS $$ BEGIN PERFORM pg_advisory_xact_lock_shared(id); RETURN id; END $$;
     CREATE INDEX ON city_changes (gate(id));
 }
-teardown { DROP TABLE IF EXISTS h, h2; DROP VIEW v; DROP TABLE city, person; DROP FUNCTION gate; }
+teardown { DROP TABLE IF EXISTS h, h2 CASCADE; DROP VIEW v; DROP TABLE city, person; DROP FUNCTION gate; }
 
 session keeper
 step close_gate { DO $$ BEGIN PERFORM pg_advisory_lock(1); END $$; }

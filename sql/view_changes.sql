@@ -94,6 +94,58 @@ SELECT cdc_scd.untrack('city', force => true);
 SELECT :counts FROM cdc_scd.apply('history');
 SELECT cdc_scd.drop_flow('history');
 
+-- A retyped column keeps its pending versions, and a new one makes them from its first value on.
+CREATE TABLE counter (id int PRIMARY KEY, n int, extra int);
+INSERT INTO counter VALUES (1, 1, 0), (2, 1, 0), (3, 1, 0);
+CREATE VIEW counted AS SELECT id, n FROM counter;
+SELECT cdc_scd.create_flow('counts', 'counted', 'id', 2);
+UPDATE counter SET n = 2 WHERE id = 1;
+DROP VIEW counted;
+ALTER TABLE counter ALTER n TYPE text;
+CREATE VIEW counted AS SELECT id, n, extra FROM counter;
+UPDATE counter SET n = '3' WHERE id = 1;
+UPDATE counter SET extra = 1 WHERE id = 1;
+SELECT :counts FROM cdc_scd.apply('counts');
+SELECT id, n__1, n, extra FROM counts ORDER BY id, valid_from;
+
+-- What a table went through before the last apply is not pending when the view gains it.
+CREATE TABLE allowed (id int PRIMARY KEY);
+SELECT cdc_scd.track('allowed');
+INSERT INTO allowed VALUES (1), (2), (3);
+DELETE FROM allowed;
+INSERT INTO allowed VALUES (1), (2), (3);
+SELECT batch_id FROM cdc_scd.apply('counts');
+CREATE OR REPLACE VIEW counted AS SELECT id, n, extra FROM counter JOIN allowed USING (id);
+SELECT :counts FROM cdc_scd.apply('counts');
+
+-- A view's rows also change with its types, and with the columns of a row that it shows whole.
+CREATE TYPE mood AS ENUM ('sad', 'ok');
+CREATE TYPE pair AS (a int, moods mood[]);
+CREATE TABLE diary (id int PRIMARY KEY, junk int, entry pair);
+INSERT INTO diary VALUES (1, 99, (1, '{sad}'::mood[]));
+CREATE VIEW pages AS SELECT id, to_jsonb(j) AS page FROM (diary JOIN allowed USING (id)) j;
+SELECT cdc_scd.create_flow('book', 'pages', 'id', 2), cdc_scd.apply('book') IS NULL;
+ALTER TYPE mood RENAME VALUE 'sad' TO 'blue';
+SELECT events FROM cdc_scd.apply('book');
+ALTER TYPE pair RENAME ATTRIBUTE a TO b;
+SELECT events FROM cdc_scd.apply('book');
+ALTER TABLE diary DROP junk;
+SELECT events FROM cdc_scd.apply('book');
+SELECT page FROM book ORDER BY valid_from;
+
+-- A feed's versions outlive the retyping of a column, and its leaving the view.
+CREATE TABLE readings (id int, seq int, level int, note text);
+INSERT INTO readings VALUES (1, 1, 1, 'a'), (1, 2, 2, 'a'), (1, 3, 2, 'b');
+CREATE VIEW read AS TABLE readings;
+SELECT cdc_scd.create_flow('levels', 'read', 'id', 2, 'feed', 'seq');
+DROP VIEW read;
+CREATE VIEW read AS SELECT id, seq, level::text, note FROM readings;
+SELECT :counts FROM cdc_scd.apply('levels');
+DROP VIEW read;
+CREATE VIEW read AS SELECT id, seq, level::text FROM readings;
+SELECT :counts FROM cdc_scd.apply('levels');
+SELECT level__1, level, note, valid_from FROM levels ORDER BY valid_from;
+
 -- A feed: bad messages, a backfill with a bad row, and a new column.
 CREATE TABLE inbox (message jsonb);
 CREATE TABLE archive (id bigint, town varchar(9), seq smallint);

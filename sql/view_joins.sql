@@ -89,6 +89,23 @@ UPDATE unit SET factor = 0 WHERE id = 1;
 SELECT :counts FROM cdc_scd.apply('prices');
 SELECT cdc_scd.drop_flow('prices', true);
 
+-- A row whose side of a join cannot be computed matches nothing, however it is looked up.
+CREATE TABLE near (id int PRIMARY KEY, x int, v text);
+CREATE TABLE far (id int PRIMARY KEY, near_id int, ref text);
+CREATE INDEX ON far (near_id);
+INSERT INTO near VALUES (1, 5, 'old');
+CREATE VIEW both_ends AS SELECT n.id, v, f.id AS far FROM near n LEFT JOIN far f ON near_id = n.id AND ref::int = x;
+SET client_min_messages = warning;
+SELECT cdc_scd.create_flow('ends', 'both_ends', 'id');
+INSERT INTO far VALUES (2, 1, 'oops');
+CALL cdc_scd.run('ends');
+UPDATE near SET v = 'new';
+CALL cdc_scd.run('ends');
+DELETE FROM far;
+CALL cdc_scd.run('ends');
+SELECT id, v, far FROM ends;
+RESET client_min_messages;
+
 -- Each of these forms gives what the server gives.
 CREATE TABLE a (id int PRIMARY KEY, k text, at timestamptz, span int4range, tags text[]);
 CREATE TABLE b (k varchar(5), n int, v numeric, PRIMARY KEY (k, n));

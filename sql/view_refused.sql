@@ -19,6 +19,7 @@ CREATE MATERIALIZED VIEW stored AS TABLE t;
 CREATE VIEW inner_view AS SELECT DISTINCT id FROM t;
 CREATE FUNCTION looked_up(int) RETURNS int STABLE LANGUAGE sql AS 'SELECT n FROM view_refused.t WHERE id = $1';
 CREATE FUNCTION t_as_of(int) RETURNS SETOF t STABLE LANGUAGE sql AS 'SELECT * FROM view_refused.t WHERE id = $1';
+CREATE FUNCTION aged(at timestamptz, until timestamptz DEFAULT now()) RETURNS interval IMMUTABLE LANGUAGE sql AS 'SELECT $2 - $1';
 CREATE TABLE narrow (id int PRIMARY KEY, secret text);
 CREATE TABLE undeleted (id int PRIMARY KEY);
 SELECT cdc_scd.track('narrow', except_columns => 'secret'), cdc_scd.track('undeleted', capture_deletes => false);
@@ -37,6 +38,7 @@ SELECT try(query) FROM unnest(ARRAY[
     'SELECT id FROM t WHERE at < now()', 'SELECT id, current_date FROM t', 'SELECT id, random() FROM t',
     'SELECT id, age(at) FROM t', 'SELECT id, to_tsvector(words) FROM t', 'SELECT id, concat(rel) FROM t',
     'SELECT id, current_setting(words) FROM t', 'SELECT looked_up(id) AS id FROM t', 'TABLE inner_view',
+    'SELECT id, aged(at) FROM t', 'SELECT id, aged(until => at, at => at) FROM t', 'SELECT id, to_jsonb(t) FROM t',
     'TABLE keyless', 'TABLE unlogged', 'TABLE stored', 'TABLE narrow', 'TABLE undeleted',
     'SELECT t.id FROM t' || (SELECT string_agg(format(', t t%s', n), '') FROM generate_series(1, 63) n)]) AS query;
 SELECT try(query, 'feed') FROM unnest(ARRAY[

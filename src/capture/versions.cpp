@@ -85,6 +85,11 @@ Version draw_marker()
     return version_counter().draw();
 }
 
+Version last_drawn()
+{
+    return version_counter().read();
+}
+
 Horizon wait_for_horizon(const Vec<int32> &captures, Own own)
 {
     if (RecoveryInProgress())
@@ -114,7 +119,7 @@ Version durable_horizon(int32 capture_id)
 
 bool is_counter_behind(const Capture &capture)
 {
-    return version_counter().read() < capture.created_version;
+    return last_drawn() < capture.created_version;
 }
 
 } // namespace cdc::capture

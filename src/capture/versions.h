@@ -23,6 +23,8 @@ Stamp draw_for_commit(const Vec<int32> &captures);
 Stamp draw_and_hold_back(const Vec<int32> &captures);
 // A version of no transaction's changes, to mark a moment.
 Version draw_marker();
+// It need not be final.
+Version last_drawn();
 
 struct Horizon {
     // A snapshot taken from now on holds every change up to this version.

@@ -27,6 +27,13 @@ Version Flow::joined_version(const Capture &capture) const
     return link != nullptr ? link->joined_version : 0;
 }
 
+bool Flow::is_successor(const FlowColumn &column) const
+{
+    return columns.find([&](const FlowColumn &other) {
+        return other.state == ColumnState::Retired && same_text(other.source_name, column.source_name);
+    }) != nullptr;
+}
+
 FlowColumn *Flow::column(ColumnId id) const
 {
     return columns.find([&](const FlowColumn &column) { return column.id == id; });

@@ -35,12 +35,13 @@ struct Flow {
     bool keeps_history() const { return options.scd_type == 2; }
     bool keeps_previous() const { return options.scd_type == 3; }
 
-    // Whether its view has gained the column, and the target's rows have yet to get their values. That makes no
-    // version.
+    // Whether its view has gained the column, and the target's rows have yet to get their values.
     bool is_being_filled(const FlowColumn &column) const
     {
         return checkpoint().known_columns && number_of(column.id) > *checkpoint().known_columns;
     }
+    // Whether it has taken the name of a retired one, as after a change of type.
+    bool is_successor(const FlowColumn &column) const;
 
     FlowColumn *column(ColumnId id) const;
     // Those that the target holds, whether or not the source still has them.

@@ -32,6 +32,17 @@ Vec<pg::Type> event_types(const Flow &flow, const Offer &offer, Span<FlowColumn 
     return types;
 }
 
+scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column, Pass pass)
+{
+    scd::ColumnRule rule{column.tracked, !column.live() && layout.offer.find(column.id)->lost_after < pass.through};
+    if (!layout.flow.is_being_filled(column))
+        return rule;
+    // A successor is all that still tells its predecessor's changes apart, in pending events and in a feed's old ones.
+    rule.is_new = !layout.flow.is_successor(column);
+    rule.tracked = rule.tracked && !(pass.fills && (rule.is_new || pass.corrects));
+    return rule;
+}
+
 scd::Rules rules_of(const Layout &layout, Pass pass)
 {
     const FlowOptions &options = layout.flow.options;
@@ -47,8 +58,7 @@ scd::Rules rules_of(const Layout &layout, Pass pass)
 
     Vec<scd::ColumnRule> columns;
     for (const FlowColumn *column : layout.held)
-        columns.push({column->tracked && !layout.flow.is_being_filled(*column),
-                      !column->live() && layout.offer.find(column->id)->lost_after < pass.through});
+        columns.push(rule_of(layout, *column, pass));
     rules.columns = columns.begin();
 
     Vec<int> held_sequence;

@@ -14,6 +14,8 @@ struct Pass {
     Version through = PG_INT64_MAX;
     // Its events correct the target as of now, so they never rewrite the past, whatever the kind of source.
     bool corrects = false;
+    // It gives the target's rows their values in the columns that a view has gained.
+    bool fills = false;
 };
 
 inline constexpr Pass correcting_pass{PG_INT64_MAX, true};

@@ -59,6 +59,22 @@ const char *type_name(Type type)
     return format_type_with_typemod(type.oid, type.typmod);
 }
 
+void for_each_type_within(Oid type, Callback<void(Oid)> visit)
+{
+    check_stack_depth();
+    CHECK_FOR_INTERRUPTS();
+    if (!OidIsValid(type))
+        return;
+    visit(type);
+    const Oid base = getBaseType(type);
+    for (const Oid inner : {base != type ? base : InvalidOid, get_element_type(type), get_range_subtype(type),
+                            get_multirange_range(type)})
+        for_each_type_within(inner, visit);
+    const Oid fields = get_typ_typrelid(type);
+    for (AttrNumber attnum = 1; OidIsValid(fields) && get_attname(fields, attnum, true) != nullptr; attnum++)
+        for_each_type_within(get_atttype(fields, attnum), visit);
+}
+
 bool is_user_defined(Oid type)
 {
     return type >= FirstNormalObjectId;

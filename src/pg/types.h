@@ -24,6 +24,8 @@ Type base_type(Form_pg_attribute column);
 
 const char *type_name(Type type);
 bool is_user_defined(Oid type);
+// The type itself, and those of its elements, bounds and fields, however deep. Takes no lock.
+void for_each_type_within(Oid type, Callback<void(Oid)> visit);
 bool compares_by_bytes(Oid collation);
 bool is_date_or_time(Oid type);
 // Whether every value of `from` is a value of `to`, with the same meaning.

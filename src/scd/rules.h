@@ -20,6 +20,8 @@ struct ColumnRule {
     bool tracked = false;
     // Gone from the source. NULL in such a column means "not known", and equals anything.
     bool retired = false;
+    // Stored rows do not have its values yet, so NULL in it differs from no value.
+    bool is_new = false;
 };
 
 struct Rules {

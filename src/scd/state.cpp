@@ -21,7 +21,7 @@ bool changes(const Rules &rules, Cells &cells, int column, Row from, Row to)
     if (!rule.tracked)
         return false;
     if (from.nulls[column] || to.nulls[column])
-        return from.nulls[column] != to.nulls[column] && !rule.retired;
+        return from.nulls[column] != to.nulls[column] && !rule.retired && !rule.is_new;
     return !cells.equal(column, from.values[column], to.values[column]);
 }
 

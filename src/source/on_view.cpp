@@ -45,9 +45,16 @@ Vec<const char *> columns_read_by_view(const FlowOptions &flow, const SourceKind
 void with_view_settings(Action body)
 {
     pg::as_role(GetUserId(), [&] {
-        for (const char *locale : {"lc_monetary", "lc_numeric", "lc_time"})
-            pg::set_locally(locale, "C");
-        pg::set_locally("xmlbinary", "base64");
+        constexpr std::array<std::pair<const char *, const char *>, 5> fixed{{{"lc_monetary", "C"},
+                                                                              {"lc_numeric", "C"},
+                                                                              {"lc_time", "C"},
+                                                                              {"timezone_abbreviations", "Default"},
+                                                                              {"xmlbinary", "base64"}}};
+        // Setting one may read a file.
+        for (const auto &[name, value] : fixed) {
+            if (!same_text(GetConfigOption(name, false, false), value))
+                pg::set_locally(name, value);
+        }
         body();
     });
 }
@@ -183,9 +190,11 @@ void ViewSource::lock_tables()
     lock_leaves();
 }
 
+// The checkpoint keeps up even with no changes. Otherwise a table that the view gains would bring its old ones as
+// pending.
 bool ViewSource::has_work() const
 {
-    return CapturedSource::has_work() || is_redefined();
+    return CapturedSource::has_work() || is_redefined() || capture::last_drawn() > flow_.checkpoint().applied();
 }
 
 void ViewSource::await_horizon(const Offer &offer)
@@ -196,6 +205,8 @@ void ViewSource::await_horizon(const Offer &offer)
 
 void ViewSource::begin_batch(const Offer &offer, const Limit &limit)
 {
+    // Before any row is read, or a function replaced meanwhile would count as the one that made them.
+    digest();
     CapturedSource::begin_batch(offer, limit);
     if (!horizon_ || !is_redefined())
         return;
@@ -214,7 +225,10 @@ std::optional<Pass> ViewSource::next_pass(const Offer &offer)
     if (const std::optional<Pass> pass = CapturedSource::next_pass(offer))
         return pass;
     is_catching_up_ = horizon_ && !is_catching_up_ && is_redefined();
-    return is_catching_up_ ? begin_repair() : std::nullopt;
+    std::optional<Pass> pass = is_catching_up_ ? begin_repair() : std::nullopt;
+    if (pass)
+        pass->fills = true;
+    return pass;
 }
 
 Checkpoint ViewSource::read(Reading &reading)

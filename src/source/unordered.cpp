@@ -29,7 +29,7 @@ public:
         if (event == nullptr || (is_live_ && layout_.compare_instants(event->sequence.values[0], row_->from) >= 0))
             return event;
         for (int i = 0; i < layout_.width(); i++)
-            nulls_[i] = event->values.nulls[i] || layout_.flow.is_being_filled(*layout_.held[i]);
+            nulls_[i] = event->values.nulls[i] || layout_.rules.columns[i].is_new;
         event_ = *event;
         event_.values.nulls = nulls_;
         return &event_;
@@ -98,8 +98,9 @@ void UnorderedEvents::fold()
     if (has_truncate_)
         touch_truncated_keys();
     std::optional<CurrentFilling> filling;
+    const scd::ColumnRule *rules = layout_.rules.columns;
     if (layout_.flow.keeps_history() &&
-        layout_.held.find([&](const FlowColumn *column) { return layout_.flow.is_being_filled(*column); }))
+        std::any_of(rules, rules + layout_.width(), [](scd::ColumnRule rule) { return rule.is_new; }))
         filling.emplace(layout_, reading_.sink, sorter_);
     sorter_.for_each_key([&] { reading_.sink.take(sorter_.key(), filling ? filling->at(sorter_.key()) : sorter_); });
     if (filling)

@@ -41,7 +41,7 @@ void Access::add_to_index(Lifetime lifetime)
 {
     uint64 hash = 0;
     for (Hashing &hashing : hashings_) {
-        // A row whose value cannot be computed matches nothing. Reach reports it.
+        // A row whose value cannot be computed matches nothing.
         NullableDatum own;
         table_.registers().try_to_compute(hashing.own, own);
         if (own.isnull)

@@ -2,9 +2,8 @@
 
 #include "capture/track.h"
 #include "pg/session.h"
-#include "pg/sql.h"
+#include "pg/spi.h"
 #include "view/expansion.h"
-#include "view/vetting.h"
 
 namespace cdc::view {
 namespace {
@@ -41,16 +40,19 @@ void finish_branch(const Definition &definition, Branch &branch)
     }
 }
 
-// In a fixed order, as a restore gives them other numbers.
-const char *labels_of(Oid type)
+// Its labels, constraints or fields.
+Vec<const char *> contents_of(Oid type)
 {
-    Vec<const char *> labels;
-    CatCList *list = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(type));
-    for (int i = 0; i < list->n_members; i++)
-        labels.push(pstrdup(NameStr(reinterpret_cast<Form_pg_enum>(GETSTRUCT(&list->members[i]->tuple))->enumlabel)));
-    ReleaseSysCacheList(list);
-    std::sort(labels.begin(), labels.end(), [](const char *a, const char *b) { return strcmp(a, b) < 0; });
-    return pg::name_list(labels);
+    if (const Oid fields = get_typ_typrelid(type); OidIsValid(fields))
+        return pg::names_of(pg::columns_of(fields));
+    if (get_typtype(type) != TYPTYPE_ENUM && get_typtype(type) != TYPTYPE_DOMAIN)
+        return {};
+    return pg::query_texts(
+        pg::Sql() << (type_is_enum(type)
+                          ? "SELECT enumlabel::text FROM pg_enum WHERE enumtypid = $1 ORDER BY enumsortorder"
+                          : "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contypid = $1 "
+                            "AND contype = 'c' ORDER BY conname"),
+        {{OIDOID, ObjectIdGetDatum(type)}});
 }
 
 const char *text_from(PGFunction printer, Oid object)
@@ -131,14 +133,14 @@ const char *digest_of(const Definition &definition, const char *more)
     pg::with_latest_snapshot([&](Snapshot) {
         for (const Oid view : definition.views)
             text << text_from(pg_get_viewdef, view);
-        for (const Oid function : definition.functions)
+        for (const Oid function : definition.parts.functions)
             text << text_from(pg_get_functiondef, function);
     });
+    for (const Oid type : definition.parts.types)
+        text << ";" << pg::name_list(contents_of(type));
     for (const Branch *branch : definition.branches) {
-        for (const Register &column : branch->registers) {
-            const Oid type = getBaseType(column.type.oid);
-            text << pg::Ident{column.name} << pg::Declared{column.type} << (type_is_enum(type) ? labels_of(type) : "");
-        }
+        for (const Register &column : branch->registers)
+            text << pg::Ident{column.name} << pg::Declared{column.type};
         for (const Item &item : branch->items) {
             for (const int key : item.key)
                 text << "," << key;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "view/branch.h"
+#include "view/vetting.h"
 
 namespace cdc::view {
 
@@ -15,9 +16,9 @@ struct Definition {
     Oid view = InvalidOid;
     Form form = Form::Join;
     Vec<Branch *> branches;
-    // The views, itself among them, and the user-defined functions that it is made of.
+    // Itself among them.
     Vec<Oid> views;
-    Vec<Oid> functions;
+    Parts parts;
 
     // Each once.
     Vec<Oid> tables() const;

@@ -152,7 +152,7 @@ Vec<Node *> Expansion::add_arm(const Scope &scope, Node *arm, Group &group)
     for (int i = 0; i < columns.size(); i++)
         columns[i] = coerce_to_common_type(nullptr, columns[i], list_nth_oid(operation->colTypes, i), "UNION");
     for (Node *column : columns)
-        pg::for_each_node(column, [&](Node *node) { vet_node(definition_.view, node, definition_.functions); });
+        pg::for_each_node(column, [&](Node *node) { vet_node(definition_.view, node, definition_.parts); });
     return columns;
 }
 
@@ -227,7 +227,7 @@ Entry Expansion::add_function(const Scope &scope, const RangeTblEntry &entry, Gr
 
     const Oid function = castNode(FuncExpr, call)->funcid;
     const std::optional<AsOfCall> as_of = recognize_as_of(function);
-    if (!as_of)
+    if (!as_of || list_length(castNode(FuncExpr, call)->args) != 1)
         refuse(psprintf("%sfunction %s in FROM", get_func_retset(function) ? "set-returning " : "",
                         format_procedure(function)));
 
@@ -237,10 +237,10 @@ Entry Expansion::add_function(const Scope &scope, const RangeTblEntry &entry, Gr
     // A function reads as whoever calls it.
     const int item = branch_.add_item({as_of->target, InvalidOid, &group});
     Node *condition = as_of->condition(branch_, item, point);
-    pg::for_each_node(condition, [&](Node *node) { vet_node(definition_.view, node, definition_.functions); });
+    pg::for_each_node(condition, [&](Node *node) { vet_node(definition_.view, node, definition_.parts); });
     add_condition(condition, group);
-    if (!definition_.functions.contains(function))
-        definition_.functions.push(function);
+    if (!definition_.parts.functions.contains(function))
+        definition_.parts.functions.push(function);
     return {&group, item, {}};
 }
 
@@ -254,15 +254,18 @@ void Expansion::add_condition(Node *condition, Group &group) const
 Node *Expansion::translate(const Scope &scope, Node *expression, const Group &site)
 {
     return pg::with_replacements(expression, [&](Node *node) -> Node * {
-        vet_node(definition_.view, node, definition_.functions);
+        vet_node(definition_.view, node, definition_.parts);
         if (!IsA(node, Var))
             return nullptr;
         const Var &var = *castNode(Var, node);
         if (var.varattno < 0)
             refuse(psprintf("system column %s", NameStr(SystemAttributeDefinition(var.varattno)->attname)));
         const Scope &holder = scope.up(var.varlevelsup);
-        return var.varattno == 0 ? whole_row(holder, var, site)
-                                 : column_of(holder, static_cast<int>(var.varno), var.varattno, site);
+        Node *value = var.varattno == 0 ? whole_row(holder, var, site)
+                                        : column_of(holder, static_cast<int>(var.varno), var.varattno, site);
+        if (value == nullptr)
+            refuse("a column that was just dropped");
+        return value;
     });
 }
 
@@ -278,7 +281,11 @@ Node *Expansion::column_of(const Scope &scope, int index, AttrNumber attnum, con
     const RangeTblEntry *written = rt_fetch(index, scope.query->rtable);
     if (written->rtekind != RTE_JOIN)
         return null_unless_matched(entry.columns[attnum - 1], *entry.group, site);
-    return translate(scope, static_cast<Node *>(list_nth(written->joinaliasvars, attnum - 1)), site);
+    auto *alias = static_cast<Node *>(list_nth(written->joinaliasvars, attnum - 1));
+    if (alias == nullptr || !IsA(alias, Var) || castNode(Var, alias)->varattno <= 0)
+        return translate(scope, alias, site);
+    const Var &var = *castNode(Var, alias);
+    return column_of(scope.up(var.varlevelsup), static_cast<int>(var.varno), var.varattno, site);
 }
 
 Node *Expansion::whole_row(const Scope &scope, const Var &var, const Group &site)

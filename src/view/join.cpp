@@ -32,9 +32,14 @@ List *Join::plan_tests(const List *conditions)
 void Join::plan_look(const Lookup &lookup)
 {
     Vec<Formula> values;
-    for (const Probe &probe : lookup.probes)
+    Vec<Formula> own_sides;
+    for (const Probe &probe : lookup.probes) {
         values.push(registers_.compile(probe.value));
-    steps_.push({Step::Look, &tables_.access(lookup), values, make_array<NullableDatum>(values.size())});
+        if (const Formula own = registers_.compile(probe.own); probe.varies && own.can_fail)
+            own_sides.push(own);
+    }
+    steps_.push({Step::Look, &tables_.access(lookup), values, make_array<NullableDatum>(values.size())}).own_sides =
+        own_sides;
     known_ |= only(lookup.item);
 }
 
@@ -81,6 +86,16 @@ void Join::plan(const Group &group, const List *conditions, std::optional<int> f
         elog(ERROR, "found no order for the joins of a view");
 }
 
+Vec<int> Join::order() const
+{
+    Vec<int> items;
+    for (const Step &step : steps_) {
+        if (step.kind == Step::Look)
+            items.push(step.access->lookup().item);
+    }
+    return items;
+}
+
 void Join::advise(Vec<const char *> &statements) const
 {
     for (const Step &step : steps_) {
@@ -112,7 +127,13 @@ void Join::look(int number, Fault fault)
         fault.message = fault.message != nullptr ? fault.message : message;
     }
     if (!is_unknown) {
-        step.access->for_each(step.values, version_, [&] { take(number + 1, fault); });
+        step.access->for_each(step.values, version_, [&] {
+            // No index or hash would find such a row, so a scan must not either. Strays reports it.
+            NullableDatum unused;
+            if (!step.own_sides.find(
+                    [&](const Formula &own) { return registers_.try_to_compute(own, unused) != nullptr; }))
+                take(number + 1, fault);
+        });
         return;
     }
     fault.unknown |= only(step.access->lookup().item);

@@ -21,6 +21,8 @@ public:
 
     // `visit` finds each row in the registers.
     void run(Version version, Callback<void(const Fault &)> visit);
+    // The tables, in the order in which they are looked up.
+    Vec<int> order() const;
     // Adds a CREATE INDEX for each lookup that lacks one.
     void advise(Vec<const char *> &statements) const;
 
@@ -36,6 +38,8 @@ private:
         int flag_register = 0;
         int partner = 0;
         bool is_matched = false;
+        // For a Look, the table's own sides of its probes, where they can fail.
+        Span<Formula> own_sides{};
     };
 
     void plan(const Group &group, const List *conditions, std::optional<int> first);

@@ -133,6 +133,10 @@ Lookup lookup_for(const Branch &branch, int item, const List *conditions, Items 
         const int own = branch.items_in(sides[0]) == only(item) ? 0 : 1;
         const Oid op = own == 0 ? comparison->opno : get_commutator(comparison->opno);
         const Items needs = branch.items_in(sides[1 - own]);
+        // Between two tables, it must be a probe both ways or neither.
+        if (needs != 0 && (!OidIsValid(get_commutator(comparison->opno)) ||
+                           !op_strict(get_commutator(comparison->opno)) || !op_strict(comparison->opno)))
+            continue;
         if (branch.items_in(sides[own]) == only(item) && (needs & ~known) == 0 && OidIsValid(op) && op_strict(op))
             probes.push({sides[own], op, comparison->inputcollid, sides[1 - own], needs != 0,
                          needs != 0 && op_hashjoinable(op, exprType(sides[own]))});

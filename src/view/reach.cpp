@@ -34,30 +34,23 @@ List *Reach::link_conditions(int item, int parent) const
     return ties ? lappend(conditions, makeBoolConst(true, false)) : NIL;
 }
 
-// Grows a tree from the anchor, by the best lookup each time. With no condition, a change reaches all the anchor's
-// rows.
+// A table's parent is one that the view looks up earlier, so that an expression which fails means the same in both
+// directions. With no condition, a change reaches all the anchor's rows.
 void Reach::choose_links()
 {
-    const Vec<int> items = branch_.table_items();
-    Vec<int> linked{anchor_};
-    while (linked.size() < items.size()) {
-        std::optional<Rank> best_rank;
-        int best_item = 0;
-        Link best{};
-        for (const int item : items) {
-            for (const int parent : linked.contains(item) ? Span<int>() : Span<int>(linked)) {
-                List *conditions = link_conditions(item, parent);
-                if (conditions == NIL)
-                    continue;
-                const Rank rank = tables_.access(lookup_for(branch_, parent, conditions, only(item))).rank();
-                if (!best_rank || rank < *best_rank) {
-                    best_rank = rank;
-                    best_item = item;
-                    best = {parent, conditions};
-                }
+    const Vec<int> order = Join(tables_, branch_.top, NIL, 0, anchor_).order();
+    for (int i = 1; i < order.size(); i++) {
+        std::optional<Rank> best;
+        for (int earlier = 0; earlier < i; earlier++) {
+            List *conditions = link_conditions(order[i], order[earlier]);
+            if (conditions == NIL)
+                continue;
+            const Rank rank = tables_.access(lookup_for(branch_, order[earlier], conditions, only(order[i]))).rank();
+            if (!best || rank < *best) {
+                best = rank;
+                links_[order[i]] = {order[earlier], conditions};
             }
         }
-        links_[linked.push(best_item)] = best;
     }
 }
 

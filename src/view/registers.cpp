@@ -50,7 +50,8 @@ void Registers::clear(Items items) const
 Formula Registers::compile(Node *expression) const
 {
     // What leaks nothing about its arguments raises no error for any of them.
-    Formula formula{nullptr, branch_.items_in(expression), contain_leaked_vars(expression)};
+    Formula formula{nullptr, branch_.items_in(expression),
+                    contain_leaked_vars(expression) || contain_mutable_functions(expression)};
     in_context(context_, [&] { formula.state = ExecInitExpr(pg::as_expr(expression), nullptr); });
     return formula;
 }

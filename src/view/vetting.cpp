@@ -53,24 +53,42 @@ bool is_settled(Oid function)
                                                 [&](const char *listed) { return same_text(listed, name); }));
 }
 
-// Such a value prints as the name that its object has at that moment.
-bool names_an_object(Node *node)
+// InvalidOid for a node that brings in no type of its own.
+Oid type_of(Node *node)
 {
-    const Oid type = getBaseType(exprType(node));
-    const Oid element = get_element_type(type);
-    return type < FirstNormalObjectId && strncmp(format_type_be(OidIsValid(element) ? element : type), "reg", 3) == 0;
+    const bool has_type = IsA(node, Var) || IsA(node, Const) || IsA(node, FuncExpr) || IsA(node, OpExpr) ||
+                          IsA(node, CoerceViaIO) || IsA(node, CoerceToDomain) || IsA(node, RelabelType) ||
+                          IsA(node, ArrayCoerceExpr) || IsA(node, RowExpr);
+    return has_type ? exprType(node) : InvalidOid;
 }
 
-void vet_function(Oid view, Node *call, Oid function)
+// Whether it has a value that prints as the name that an object has at that moment.
+bool names_an_object(Node *expression)
 {
-    if (func_volatile(function) == PROVOLATILE_IMMUTABLE)
-        return;
-    bool settled = is_settled(function);
-    pg::for_each_node(call, [&](Node *node) {
-        settled = settled && !((IsA(node, Var) || IsA(node, RelabelType)) && names_an_object(node));
+    bool found = false;
+    pg::for_each_node(expression, [&](Node *node) {
+        pg::for_each_type_within(type_of(node), [&](Oid type) {
+            found = found || (!pg::is_user_defined(type) && strncmp(format_type_be(type), "reg", 3) == 0);
+        });
     });
-    if (!settled)
-        refuse(view, psprintf("function %s, which is not immutable", format_procedure(function)));
+    return found;
+}
+
+// The query tree does not show those that a call leaves out.
+Vec<Node *> default_arguments(const FuncExpr &call)
+{
+    Vec<Node *> defaults;
+    if (get_func_nargs(call.funcid) <= list_length(call.args))
+        return defaults;
+    HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call.funcid));
+    const Vec<Node *> given = pg::nodes_of(call.args);
+    for (Node *argument : pg::nodes_of(expand_function_arguments(call.args, false, call.funcresulttype, function))) {
+        if (!given.find([&](Node *own) {
+                return equal(IsA(own, NamedArgExpr) ? pg::as_node(castNode(NamedArgExpr, own)->arg) : own, argument);
+            }))
+            defaults.push(argument);
+    }
+    return defaults;
 }
 
 } // namespace
@@ -102,8 +120,13 @@ void vet_clauses(Oid view, const Query *query)
     }
 }
 
-void vet_node(Oid view, Node *node, Vec<Oid> &functions)
+void vet_node(Oid view, Node *node, Parts &parts)
 {
+    check_stack_depth();
+    pg::for_each_type_within(type_of(node), [&](Oid type) {
+        if (pg::is_user_defined(type) && !parts.types.contains(type))
+            parts.types.push(type);
+    });
     if (IsA(node, SQLValueFunction))
         refuse(view, psprintf("%s, which is not immutable", deparse_expression(node, NIL, false, false)));
 
@@ -116,10 +139,13 @@ void vet_node(Oid view, Node *node, Vec<Oid> &functions)
         },
         &called);
     for (const Oid function : called) {
-        vet_function(view, node, function);
-        if (function >= FirstNormalObjectId && !functions.contains(function))
-            functions.push(function);
+        if (func_volatile(function) != PROVOLATILE_IMMUTABLE && (!is_settled(function) || names_an_object(node)))
+            refuse(view, psprintf("function %s, which is not immutable", format_procedure(function)));
+        if (function >= FirstNormalObjectId && !parts.functions.contains(function))
+            parts.functions.push(function);
     }
+    for (Node *argument : IsA(node, FuncExpr) ? default_arguments(*castNode(FuncExpr, node)) : Vec<Node *>{})
+        pg::for_each_node(argument, [&](Node *inner) { vet_node(view, inner, parts); });
 }
 
 } // namespace cdc::view

@@ -11,7 +11,13 @@ namespace cdc::view {
 
 // Only the query's own clauses: not its FROM, its set operations or its expressions.
 void vet_clauses(Oid view, const Query *query);
-// Only the node itself. Adds the user-defined functions that it calls to `functions`.
-void vet_node(Oid view, Node *node, Vec<Oid> &functions);
+// The user-defined objects on whose definitions a view's rows depend.
+struct Parts {
+    Vec<Oid> functions;
+    Vec<Oid> types;
+};
+
+// Only the node itself. Adds what it uses to `parts`.
+void vet_node(Oid view, Node *node, Parts &parts);
 
 } // namespace cdc::view

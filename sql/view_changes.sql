@@ -124,7 +124,7 @@ CREATE TYPE pair AS (a int, moods mood[]);
 CREATE TABLE diary (id int PRIMARY KEY, junk int, entry pair);
 INSERT INTO diary VALUES (1, 99, (1, '{sad}'::mood[]));
 CREATE VIEW pages AS SELECT id, to_jsonb(j) AS page FROM (diary JOIN allowed USING (id)) j;
-SELECT cdc_scd.create_flow('book', 'pages', 'id', 2), cdc_scd.apply('book') IS NULL;
+SELECT cdc_scd.create_flow('book', 'pages', 'id', 2);
 ALTER TYPE mood RENAME VALUE 'sad' TO 'blue';
 SELECT events FROM cdc_scd.apply('book');
 ALTER TYPE pair RENAME ATTRIBUTE a TO b;
@@ -145,6 +145,28 @@ DROP VIEW read;
 CREATE VIEW read AS SELECT id, seq, level::text FROM readings;
 SELECT :counts FROM cdc_scd.apply('levels');
 SELECT level__1, level, note, valid_from FROM levels ORDER BY valid_from;
+
+-- Pending events that differ only in a new column each make a version.
+DROP VIEW read;
+ALTER TABLE readings ADD unit text;
+INSERT INTO readings VALUES (1, 4, 3, 'b', 'm'), (1, 5, 3, 'b', 'ft');
+CREATE VIEW read AS SELECT id, seq, level::text, unit FROM readings;
+SELECT :counts FROM cdc_scd.apply('levels');
+SELECT level, unit, valid_from FROM levels ORDER BY valid_from;
+
+-- A view that was swapped out, and a table that was swapped out under it, are reported.
+ALTER VIEW read RENAME TO read_before;
+CREATE VIEW read AS SELECT id, seq, level::text, unit FROM readings;
+SELECT problem, hint FROM cdc_scd.health('levels');
+DROP VIEW read_before;
+ALTER TABLE readings RENAME TO readings_before;
+CREATE TABLE readings (LIKE readings_before);
+SELECT problem, detail FROM cdc_scd.health('levels');
+
+-- A view on a target follows a retired column, which gets no new values.
+CREATE VIEW of_counts AS SELECT id, valid_from, n__1 FROM counts;
+SELECT cdc_scd.track('counts', except_columns => 'n__1');
+SELECT cdc_scd.create_flow('recounts', 'of_counts', 'id, valid_from');
 
 -- A feed: bad messages, a backfill with a bad row, and a new column.
 CREATE TABLE inbox (message jsonb);

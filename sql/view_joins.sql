@@ -106,6 +106,11 @@ CALL cdc_scd.run('ends');
 SELECT id, v, far FROM ends;
 RESET client_min_messages;
 
+-- An index that is advised must not refuse the rows that the view leaves out.
+CREATE VIEW picked AS SELECT i.id, v FROM item i JOIN near ON near.id = amount::int WHERE kind = 'number';
+DELETE FROM item WHERE id = 4;
+SELECT cdc_scd.create_flow('picks', 'picked', 'id');
+
 -- Each of these forms gives what the server gives.
 CREATE TABLE a (id int PRIMARY KEY, k text, at timestamptz, span int4range, tags text[]);
 CREATE TABLE b (k varchar(5), n int, v numeric, PRIMARY KEY (k, n));

@@ -123,8 +123,11 @@ void align(Capture &capture, std::optional<Span<const char *>> selection, Oid be
 }
 
 // Its names go too, or the flow would take the view again and track the table anew.
-void take_view_away(FlowOptions &flow)
+void take_view_away(FlowOptions &flow, Oid table)
 {
+    warn(psprintf("flow %s has lost its view for good, as that reads %s", pg::qualified_name(flow.target),
+                  pg::qualified_name(table)),
+         "Its owner should call cdc_scd.drop_flow().");
     flow.source = InvalidOid;
     catalog::save(flow);
     catalog::remove_where(SourceName::table, "pkey", flow.id);
@@ -257,7 +260,7 @@ void untrack(Oid source, bool drop_changes, bool force)
              "Call cdc_scd.drop_flow() first, or give force => true to leave the flow without a source.");
     for (FlowOptions &flow : flows) {
         if (flow.reads_view)
-            take_view_away(flow);
+            take_view_away(flow, source);
     }
     if (flows.empty() || drop_changes) {
         end_capture(capture, drop_changes);

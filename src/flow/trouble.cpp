@@ -27,6 +27,27 @@ void require_unbroken(const Flow &flow, const Capture &capture)
          hint);
 }
 
+// A view goes on reading a table that was swapped out.
+std::optional<Trouble> replaced_table(const Flow &flow)
+{
+    for (const Capture &capture : flow.captures) {
+        const Oid namesake =
+            pg::exists(capture.source) ? catalog::find_namesake(capture.id, capture.source) : InvalidOid;
+        if (!OidIsValid(namesake) || get_rel_relkind(namesake) == RELKIND_VIEW ||
+            flow.captures.find([&](const Capture &other) { return other.source == namesake; }) != nullptr)
+            continue;
+        const char *name = pg::qualified_name(capture.source);
+        return Trouble{
+            "source replaced",
+            psprintf("Its view reads %s, which used to be called %s. Another table has that name now.", name,
+                     pg::qualified_name(namesake)),
+            psprintf(
+                "Create the view again. If it reads the table that is meant, call cdc_scd.track(%s), with its options.",
+                quote_literal_cstr(name))};
+    }
+    return std::nullopt;
+}
+
 Trouble missing_view(const Flow &flow, Oid namesake)
 {
     const char *detail = "Its view was dropped. The changes to its tables are kept.";
@@ -45,7 +66,7 @@ std::optional<Trouble> source_trouble(const Flow &flow)
     const bool gone = !pg::exists(flow.source());
     const Oid namesake = catalog::find_namesake(flow.options.id, flow.source());
     if (!gone && !OidIsValid(namesake))
-        return std::nullopt;
+        return flow.options.reads_view ? replaced_table(flow) : std::nullopt;
 
     if (gone && flow.options.reads_view && catalog::has_known_name(flow.options.id))
         return missing_view(flow, namesake);
@@ -58,7 +79,9 @@ std::optional<Trouble> source_trouble(const Flow &flow)
         return Trouble{"source replaced",
                        psprintf("The flow reads %s, which used to be called %s. Another relation has that name now.",
                                 pg::qualified_name(flow.source()), pg::qualified_name(namesake)),
-                       hint};
+                       flow.options.reads_view
+                           ? psprintf("To have the flow take that one, drop %s.", pg::qualified_name(flow.source()))
+                           : hint};
     const char *detail = flow.options.capture_id || flow.options.reads_view
                              ? "Its source was dropped, or is no longer tracked."
                              : "Its source was dropped.";

@@ -32,8 +32,9 @@ Vec<pg::Type> event_types(const Flow &flow, const Offer &offer, Span<FlowColumn 
     return types;
 }
 
-scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column, Pass pass)
+scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column)
 {
+    const Pass pass = layout.pass;
     scd::ColumnRule rule{column.tracked, !column.live() && layout.offer.find(column.id)->lost_after < pass.through};
     if (!layout.flow.is_being_filled(column))
         return rule;
@@ -43,7 +44,7 @@ scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column, Pass pas
     return rule;
 }
 
-scd::Rules rules_of(const Layout &layout, Pass pass)
+scd::Rules rules_of(const Layout &layout)
 {
     const FlowOptions &options = layout.flow.options;
     const bool in_order = layout.offer.kind->is(SourceKind::InOrder);
@@ -51,14 +52,14 @@ scd::Rules rules_of(const Layout &layout, Pass pass)
     rules.type = static_cast<scd::Type>(options.scd_type.value_or(1));
     rules.deletes = options.deletes;
     rules.ignore_nulls = options.ignore_null_updates;
-    rules.retime = (in_order || pass.corrects) && !layout.sequence.empty();
+    rules.retime = (in_order || layout.pass.corrects) && !layout.sequence.empty();
     rules.recall = scd::recall_for(rules, in_order, !layout.sequence.empty());
     rules.width = layout.width();
     rules.sequence_count = layout.types.size() - layout.width();
 
     Vec<scd::ColumnRule> columns;
     for (const FlowColumn *column : layout.held)
-        columns.push(rule_of(layout, *column, pass));
+        columns.push(rule_of(layout, *column));
     rules.columns = columns.begin();
 
     Vec<int> held_sequence;
@@ -74,14 +75,15 @@ scd::Rules rules_of(const Layout &layout, Pass pass)
 } // namespace
 
 Layout::Layout(const Flow &flow, const Offer &offer, Pass pass)
-    : flow(flow), offer(offer), held(flow.held_columns()), sequence(flow.in_role(&FlowColumn::sequence_position)),
-      types(event_types(flow, offer, held, sequence)), shape(flow, types), cells(types)
+    : flow(flow), offer(offer), pass(pass), held(flow.held_columns()),
+      sequence(flow.in_role(&FlowColumn::sequence_position)), types(event_types(flow, offer, held, sequence)),
+      shape(flow, types), cells(types)
 {
     for (FlowColumn *column : flow.in_role(&FlowColumn::key_position)) {
         keys.push(held.index_of(column));
         key_printers_.push(pg::PlainPrinter(column->type));
     }
-    rules = rules_of(*this, pass);
+    rules = rules_of(*this);
     if (flow.options.open_end != nullptr)
         open_end = pg::from_text(flow.options.open_end, instant_type());
 }

@@ -28,6 +28,7 @@ struct Layout {
 
     const Flow &flow;
     const Offer &offer;
+    Pass pass;
     // An event has the held columns, keys among them, and then the sequence.
     Vec<FlowColumn *> held;
     // Empty if events are sequenced by the time of a commit or an extract.

@@ -2,6 +2,7 @@
 
 #include "capture/rewind.h"
 #include "capture/track.h"
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "pg/give_way.h"
 #include "pg/session.h"
@@ -23,10 +24,21 @@ void require_captured(const view::Definition &definition)
     }
 }
 
+void require_able_to_track(Oid table)
+{
+    const char *name = pg::qualified_name(table);
+    if (!pg::is_own(table))
+        fail(ERRCODE_INSUFFICIENT_PRIVILEGE, psprintf("must be owner of %s to track it, which this flow needs", name),
+             psprintf("Have its owner call cdc_scd.track(%s), and grant SELECT on it and its change table.",
+                      quote_literal_cstr(name)));
+}
+
 } // namespace
 
 void link_table(Flow &flow, const SourceKind &kind, Oid table)
 {
+    if (!capture::find_capture(table))
+        require_able_to_track(table);
     FlowCapture link;
     link.flow_id = flow.options.id;
     link.capture_id = flow.captures.push(join_capture(table, kind, flow.options)).id;
@@ -117,6 +129,10 @@ Offer ViewSource::first_offer() const
 
 Offer ViewSource::columns() const
 {
+    if (!pg::exists(flow_.source()) && !catalog::has_known_name(flow_.options.id))
+        fail(ERRCODE_UNDEFINED_TABLE,
+             psprintf("flow %s has lost its view: a table of it was untracked by force", flow_.name()),
+             psprintf("The target keeps its rows. Call cdc_scd.drop_flow(%s).", flow_.argument()));
     if (!pg::exists(flow_.source()))
         fail(ERRCODE_UNDEFINED_TABLE, psprintf("the view of flow %s was dropped", flow_.name()),
              psprintf("Create it again, or call cdc_scd.drop_flow(%s).", flow_.argument()));
@@ -134,7 +150,7 @@ void ViewSource::require_able_to_read(const Offer &) const
             if (const std::optional<Capture> capture = capture::find_capture(table))
                 capture::require_readable(*capture);
             else
-                pg::require_owner(table, "track it, which this flow needs");
+                require_able_to_track(table);
         }
     });
 }
@@ -222,12 +238,17 @@ void ViewSource::begin_batch(const Offer &offer, const Limit &limit)
 
 std::optional<Pass> ViewSource::next_pass(const Offer &offer)
 {
-    if (const std::optional<Pass> pass = CapturedSource::next_pass(offer))
-        return pass;
-    is_catching_up_ = horizon_ && !is_catching_up_ && is_redefined();
-    std::optional<Pass> pass = is_catching_up_ ? begin_repair() : std::nullopt;
+    // A feed's old events go first, so that they do not replace pending ones. A table's state is only known at the end.
+    const bool is_due = horizon_ && !has_caught_up_ && is_redefined();
+    std::optional<Pass> pass =
+        is_due && !kind_.is(SourceKind::InOrder) ? std::nullopt : CapturedSource::next_pass(offer);
+    is_catching_up_ = !pass && is_due;
+    if (is_catching_up_) {
+        has_caught_up_ = true;
+        pass = begin_repair();
+    }
     if (pass)
-        pass->fills = true;
+        pass->fills = is_catching_up_;
     return pass;
 }
 
@@ -240,7 +261,8 @@ Checkpoint ViewSource::read(Reading &reading)
         else
             read_pending(reading, reached);
     });
-    if (is_catching_up_ || !flow_.progress.loaded)
+    const bool is_last = has_caught_up_ && is_catching_up_ == kind_.is(SourceKind::InOrder);
+    if (is_last || !flow_.progress.loaded)
         note_definition(reached);
     return reached;
 }

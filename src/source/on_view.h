@@ -52,7 +52,9 @@ private:
     mutable const view::Definition *definition_ = nullptr;
     mutable const char *digest_ = nullptr;
     MemoryContext context_ = CurrentMemoryContext;
+    // With a changed view: in the present pass, and in any of this batch.
     bool is_catching_up_ = false;
+    bool has_caught_up_ = false;
 };
 
 // Has the flow read a table of its view from now on, and tracks the table if need be.

@@ -99,7 +99,7 @@ void UnorderedEvents::fold()
         touch_truncated_keys();
     std::optional<CurrentFilling> filling;
     const scd::ColumnRule *rules = layout_.rules.columns;
-    if (layout_.flow.keeps_history() &&
+    if (layout_.pass.fills && layout_.flow.keeps_history() &&
         std::any_of(rules, rules + layout_.width(), [](scd::ColumnRule rule) { return rule.is_new; }))
         filling.emplace(layout_, reading_.sink, sorter_);
     sorter_.for_each_key([&] { reading_.sink.take(sorter_.key(), filling ? filling->at(sorter_.key()) : sorter_); });

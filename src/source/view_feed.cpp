@@ -47,6 +47,7 @@ private:
     void read_pending(Reading &reading, Checkpoint &reached) override;
     void read_again(Reading &reading, Checkpoint &reached, Cause cause) override;
 
+    bool is_unread(const Capture &capture) const;
     void open_arms(const Reading &reading);
     void add_rows_at_checkpoint(int capture, Snapshot snapshot, UnorderedEvents &events) const;
     void add_change(Change change, UnorderedEvents &events);
@@ -54,6 +55,12 @@ private:
     Vec<Arm *> arms_;
     int64 arrival_ = after_first_load;
 };
+
+// Whether the flow has yet to read the rows that the table had when it came into the view.
+bool ViewFeed::is_unread(const Capture &capture) const
+{
+    return !flow_.progress.loaded || (is_redefined() && flow_.joined_version(capture) > flow_.checkpoint().applied());
+}
 
 void ViewFeed::open_arms(const Reading &reading)
 {
@@ -85,13 +92,12 @@ void ViewFeed::add_change(Change change, UnorderedEvents &events)
     }
 }
 
-// A table's events begin with the rows that it had when it came into the flow's view.
 void ViewFeed::read_pending(Reading &reading, Checkpoint &reached)
 {
     open_arms(reading);
     UnorderedEvents events(reading, projected_input(reading.layout));
     for (int i = 0; i < flow_.captures.size(); i++) {
-        if (!flow_.progress.loaded || (is_redefined() && flow_.joined_version(flow_.captures[i]) > reached.applied()))
+        if (is_unread(flow_.captures[i]))
             add_rows_at_checkpoint(i, reading.snapshot, events);
     }
 
@@ -113,6 +119,10 @@ std::optional<Pass> ViewFeed::begin_repair()
 void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
 {
     open_arms(reading);
+    for (Arm *arm : std::exchange(arms_, {})) {
+        if (!is_unread(arm->table().capture()))
+            arms_.push(arm);
+    }
     read_feed_again(
         reading, projected_input(reading.layout),
         cause == Cause::Repair ? "the repair of" : "reading the changed view of",

@@ -107,6 +107,19 @@ IndexUse use_of(const Branch &branch, const Lookup &lookup, Relation leaf, Relat
             served};
 }
 
+// For an expression that reads only this table.
+const char *as_text(const Branch &branch, Oid table, Node *expression)
+{
+    Node *on_table = pg::with_replacements(expression, [&](Node *node) -> Node * {
+        if (!IsA(node, Var))
+            return nullptr;
+        auto *column = static_cast<Var *>(copyObjectImpl(node));
+        column->varattno = column->varattnosyn = get_attnum(table, branch.registers[column->varattno - 1].name);
+        return pg::as_node(column);
+    });
+    return deparse_expression(on_table, deparse_context_for(get_rel_name(table), table), false, false);
+}
+
 } // namespace
 
 bool Lookup::is_like(const Lookup &other) const
@@ -164,20 +177,16 @@ const char *index_statement(const Branch &branch, const Lookup &lookup)
     const bool has_equality = lookup.probes.find([](const Probe &probe) { return probe.is_hashable; }) != nullptr;
     Vec<const char *> columns;
     const char *method = "";
+    bool can_fail = false;
     for (const Probe &probe : lookup.probes) {
         if (method_for(probe) == nullptr || (has_equality ? !probe.is_hashable : !probe.varies || !columns.empty()))
             continue;
         method = has_equality ? "" : method_for(probe);
-        Node *own = pg::with_replacements(pg::without_relabeling(probe.own), [&](Node *node) -> Node * {
-            if (!IsA(node, Var))
-                return nullptr;
-            auto *column = static_cast<Var *>(copyObjectImpl(node));
-            column->varattno = column->varattnosyn = get_attnum(table, branch.registers[column->varattno - 1].name);
-            return pg::as_node(column);
-        });
+        Node *own = pg::without_relabeling(probe.own);
         if (contain_mutable_functions(own))
             continue;
-        const char *text = deparse_expression(own, deparse_context_for(get_rel_name(table), table), false, false);
+        can_fail = can_fail || contain_leaked_vars(own);
+        const char *text = as_text(branch, table, own);
         text = IsA(own, Var) ? text : psprintf("(%s)", text);
         if (OidIsValid(probe.collation) && probe.collation != exprCollation(own))
             text = psprintf("%s COLLATE %s", text, pg::collation_name(probe.collation));
@@ -192,7 +201,12 @@ const char *index_statement(const Branch &branch, const Lookup &lookup)
     sql << "CREATE INDEX ON " << pg::Table{table} << method << " (";
     for (const char *column : columns)
         sql << comma() << column;
-    return (sql << ")").text();
+    sql << ")";
+    // The index must not refuse rows that the view leaves out.
+    Node *filter = pg::as_node(make_ands_explicit(lookup.filters));
+    if (can_fail && lookup.filters != NIL && !contain_mutable_functions(filter))
+        sql << " WHERE " << as_text(branch, table, filter);
+    return sql.text();
 }
 
 } // namespace cdc::view

@@ -1,7 +1,7 @@
 #include "view/table.h"
 
 #include "catalog/store.h"
-#include "pg/sql.h"
+#include "model/flow.h"
 
 namespace cdc::view {
 namespace {
@@ -11,6 +11,17 @@ const CaptureColumn *captured_as(Span<CaptureColumn> columns, const char *name)
     return columns.find([&](const CaptureColumn &column) {
         return column.state == ColumnState::Live && same_text(column.source_name, name);
     });
+}
+
+// For a retired column of a flow's target, the name that it had. Otherwise null.
+const char *successor_of(Oid table, const char *name)
+{
+    const std::optional<FlowOptions> flow = find_flow(table);
+    for (const FlowColumn &column : flow ? catalog::select<FlowColumn>("pkey", flow->id) : Vec<FlowColumn>{}) {
+        if (column.state == ColumnState::Retired && same_text(column.target_name, name))
+            return column.source_name;
+    }
+    return nullptr;
 }
 
 // By a cast, or else through text.
@@ -35,11 +46,17 @@ void require_captured(Oid view, const Capture &capture, Span<const char *> colum
 {
     const Vec<CaptureColumn> captured = catalog::select<CaptureColumn>("pkey", capture.id);
     for (const char *name : columns) {
-        if (captured_as(captured, name) == nullptr)
+        if (captured_as(captured, name) != nullptr)
+            continue;
+        if (const char *successor = successor_of(capture.source, name))
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 psprintf("view %s needs column \"%s\" of %s, which is not captured", pg::qualified_name(view), name,
-                          pg::qualified_name(capture.source)),
-                 "Call cdc_scd.track() on that table again, with the column. Or use source_kind 'snapshot'.");
+                 psprintf("view %s reads column \"%s\" of %s, which was retired when \"%s\" was retyped",
+                          pg::qualified_name(view), name, pg::qualified_name(capture.source), successor),
+                 "A view follows the old column through its rename. Create the view again, with the new one.");
+        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             psprintf("view %s needs column \"%s\" of %s, which is not captured", pg::qualified_name(view), name,
+                      pg::qualified_name(capture.source)),
+             "Call cdc_scd.track() on that table again, with the column. Or use source_kind 'snapshot'.");
     }
 }
 

@@ -49,7 +49,7 @@ private:
 
     bool is_unread(const Capture &capture) const;
     void open_arms(const Reading &reading);
-    void add_rows_at_checkpoint(int capture, Snapshot snapshot, UnorderedEvents &events) const;
+    void add_rows(int capture, Version version, Snapshot snapshot, UnorderedEvents &events) const;
     void add_change(Change change, UnorderedEvents &events);
 
     Vec<Arm *> arms_;
@@ -70,18 +70,17 @@ void ViewFeed::open_arms(const Reading &reading)
         arms_.push(make<Arm>(*branch, fields, inputs_since(flow_.checkpoint().applied(), reading.snapshot)));
 }
 
-void ViewFeed::add_rows_at_checkpoint(int capture, Snapshot snapshot, UnorderedEvents &events) const
+void ViewFeed::add_rows(int capture, Version version, Snapshot snapshot, UnorderedEvents &events) const
 {
     const Capture &read = flow_.captures[capture];
-    capture::scan_source_at(read, leaves_[capture], flow_.checkpoint().applied(), snapshot,
-                            [&](TupleTableSlot *row, int64 number) {
-                                for (Arm *arm : arms_) {
-                                    if (arm->table().capture().id != read.id)
-                                        continue;
-                                    arm->table().load(row);
-                                    arm->show(nullptr, [&](TupleTableSlot *shown) { events.add(shown, number); });
-                                }
-                            });
+    capture::scan_source_at(read, leaves_[capture], version, snapshot, [&](TupleTableSlot *row, int64 number) {
+        for (Arm *arm : arms_) {
+            if (arm->table().capture().id != read.id)
+                continue;
+            arm->table().load(row);
+            arm->show(nullptr, [&](TupleTableSlot *shown) { events.add(shown, number); });
+        }
+    });
 }
 
 void ViewFeed::add_change(Change change, UnorderedEvents &events)
@@ -98,7 +97,7 @@ void ViewFeed::read_pending(Reading &reading, Checkpoint &reached)
     UnorderedEvents events(reading, projected_input(reading.layout));
     for (int i = 0; i < flow_.captures.size(); i++) {
         if (is_unread(flow_.captures[i]))
-            add_rows_at_checkpoint(i, reading.snapshot, events);
+            add_rows(i, reached.applied(), reading.snapshot, events);
     }
 
     int64 changes = 0;
@@ -127,8 +126,9 @@ void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
         reading, projected_input(reading.layout),
         cause == Cause::Repair ? "the repair of" : "reading the changed view of",
         [&](UnorderedEvents &events) {
+            // Taken back past a migration, rows would lack the values of the columns that it retyped.
             for (int i = 0; i < flow_.captures.size(); i++)
-                add_rows_at_checkpoint(i, reading.snapshot, events);
+                add_rows(i, std::max(reached.applied(), flow_.captures[i].exact_from), reading.snapshot, events);
         },
         [&](UnorderedEvents &events) {
             scan_changes({0, reached.applied()}, reading.snapshot, [&](Change change) {

@@ -24,8 +24,11 @@ void add_primary_key(Oid view, Branch &branch, int item)
     branch.items[item].key = key;
 }
 
-void finish_branch(const Definition &definition, Branch &branch)
+void finish_branch(Definition &definition, Branch &branch)
 {
+    // For their types, which a whole row does not tell.
+    for (int i = 0; i < branch.registers.size(); i++)
+        vet_node(definition.view, branch.read(i), definition.parts);
     if (branch.top.tables == 0)
         refuse(definition.view, "a SELECT whose rows come from no table");
     if (definition.form == Form::Union && branch.items.size() > 1)

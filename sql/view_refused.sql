@@ -62,7 +62,7 @@ GRANT ALL ON SCHEMA view_refused TO regress_view_reader, regress_view_maker;
 GRANT SELECT ON counted TO regress_view_reader;
 GRANT SELECT ON t TO regress_view_maker;
 \set VERBOSITY terse
-\set create 'SET ROLE regress_view_reader \\; SELECT cdc_scd.create_flow(''mine'', ''counted'', ''id'') \\; RESET ROLE'
+\set create 'SET ROLE regress_view_reader; SELECT cdc_scd.create_flow(''mine'', ''counted'', ''id''); RESET ROLE'
 :create;
 GRANT SELECT ON t TO regress_view_reader;
 :create;

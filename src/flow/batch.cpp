@@ -66,7 +66,8 @@ Offer catch_up(Flow &flow)
     return offer;
 }
 
-Batch::Batch(Flow &flow, bool target_is_new) : flow_(flow), target_is_new_(target_is_new)
+Batch::Batch(Flow &flow, bool target_is_new)
+    : flow_(flow), target_is_new_(target_is_new), first_definition_(flow.checkpoint().definition)
 {
     audit_.flow_id = flow.options.id;
     audit_.started_at = GetCurrentTimestamp();
@@ -80,8 +81,6 @@ void Batch::make_pass(const Offer &offer, Pass pass, Callback<Checkpoint(Pipelin
         const Checkpoint reached = read(pipeline);
         Assert(reached.applied() >= flow_.checkpoint().applied());
 
-        is_redefined_ = is_redefined_ || !same_text(reached.definition, flow_.checkpoint().definition) ||
-                        reached.known_columns != flow_.checkpoint().known_columns;
         flow_.progress.checkpoint = reached;
         result_.more = pipeline.reading.more;
         result_.consumed += pipeline.reading.consumed.value_or(pipeline.reading.events);
@@ -109,7 +108,8 @@ void Batch::write(Pipeline &pipeline)
 void Batch::finish()
 {
     Progress &progress = flow_.progress;
-    const bool moved = is_redefined_ || !same_text(progress.checkpoint.text, audit_.checkpoint_from);
+    const bool moved = !same_text(progress.checkpoint.text, audit_.checkpoint_from) ||
+                       !same_text(progress.checkpoint.definition, first_definition_);
     if (!result_.batch_id && !moved && progress.loaded && progress.last_error == nullptr)
         return;
 

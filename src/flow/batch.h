@@ -44,7 +44,7 @@ private:
 
     Flow &flow_;
     bool target_is_new_;
-    bool is_redefined_ = false;
+    const char *first_definition_;
     catalog::BatchId id_;
     BatchAudit audit_;
     BatchResult result_;

@@ -43,7 +43,7 @@ bool grows_too_large(Node *node, void *context)
     if (growth.nodes > most_nodes)
         return true;
     if (!IsA(node, A_Expr))
-        return pg::walk_raw_children(node, grows_too_large, context);
+        return raw_expression_tree_walker(node, pg::for_walker(grows_too_large), context);
 
     const A_Expr *operation = castNode(A_Expr, node);
     const bool between = operation->kind >= AEXPR_BETWEEN;

@@ -49,30 +49,14 @@ inline bool sets_access_method([[maybe_unused]] const AlterTableCmd &step)
 #endif
 }
 
-inline bool walk_raw_children(Node *node, bool (*visit)(Node *, void *), void *context)
+// Before 16, the server's tree walkers take a function whose parameters are not declared.
+template <typename Result>
+auto for_walker(Result (*visit)(Node *, void *))
 {
 #if PG_VERSION_NUM >= 160000
-    return raw_expression_tree_walker(node, visit, context);
+    return visit;
 #else
-    return raw_expression_tree_walker(node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(visit)), context);
-#endif
-}
-
-inline bool walk_children(Node *node, bool (*visit)(Node *, void *), void *context)
-{
-#if PG_VERSION_NUM >= 160000
-    return expression_tree_walker(node, visit, context);
-#else
-    return expression_tree_walker(node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(visit)), context);
-#endif
-}
-
-inline Node *map_children(Node *node, Node *(*change)(Node *, void *), void *context)
-{
-#if PG_VERSION_NUM >= 160000
-    return expression_tree_mutator(node, change, context);
-#else
-    return expression_tree_mutator(node, reinterpret_cast<Node *(*)()>(reinterpret_cast<void (*)()>(change)), context);
+    return reinterpret_cast<Result (*)()>(reinterpret_cast<void (*)()>(visit));
 #endif
 }
 

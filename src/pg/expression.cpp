@@ -9,7 +9,7 @@ bool visit_tree(Node *node, void *visit)
     if (node == nullptr)
         return false;
     (*static_cast<Callback<void(Node *)> *>(visit))(node);
-    return walk_children(node, visit_tree, visit);
+    return expression_tree_walker(node, for_walker(visit_tree), visit);
 }
 
 Node *replace_in_tree(Node *node, void *replace)
@@ -18,7 +18,7 @@ Node *replace_in_tree(Node *node, void *replace)
     if (node == nullptr)
         return nullptr;
     Node *replacement = (*static_cast<Callback<Node *(Node *)> *>(replace))(node);
-    return replacement != nullptr ? replacement : map_children(node, replace_in_tree, replace);
+    return replacement != nullptr ? replacement : expression_tree_mutator(node, for_walker(replace_in_tree), replace);
 }
 
 } // namespace

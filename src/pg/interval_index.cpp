@@ -9,20 +9,11 @@ constexpr int page_size = 2048;
 // After the row's own.
 enum : int { hash_column, level_column, from_column, to_column, added_columns };
 
-Vec<Type> sorted_types(const Vec<Type> &types)
-{
-    Vec<Type> all;
-    all.append(types);
-    for (int i = 0; i < added_columns; i++)
-        all.push(plain_type(INT8OID));
-    return all;
-}
-
 } // namespace
 
 IntervalIndex::IntervalIndex(const Vec<Type> &types)
     : width_(types.size()),
-      sorter_(sorted_types(types), {width_ + hash_column, width_ + level_column, width_ + from_column}),
+      sorter_(with_numbers(types, added_columns), {width_ + hash_column, width_ + level_column, width_ + from_column}),
       output_(MakeSingleTupleTableSlot(sorter_.shape(), &TTSOpsMinimalTuple))
 {
     initStringInfo(&buffer_);

@@ -47,6 +47,15 @@ Type plain_type(Oid oid)
     return {oid, -1, get_typcollation(oid)};
 }
 
+Vec<Type> with_numbers(Span<Type> types, int count)
+{
+    Vec<Type> all;
+    all.append(types);
+    for (int i = 0; i < count; i++)
+        all.push(plain_type(INT8OID));
+    return all;
+}
+
 Type base_type(Form_pg_attribute column)
 {
     Type type{InvalidOid, column->atttypmod, column->attcollation};

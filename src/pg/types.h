@@ -19,6 +19,8 @@ struct Type {
 
 // A type with its default collation.
 Type plain_type(Oid oid);
+// These, and then so many bigints.
+Vec<Type> with_numbers(Span<Type> types, int count);
 // A column's type, with a domain as its base type.
 Type base_type(Form_pg_attribute column);
 

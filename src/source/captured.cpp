@@ -208,16 +208,18 @@ void CapturedSource::scan_pass(Reading &reading, Checkpoint &reached, Callback<v
 {
     Assert(through_ && !is_full_);
     Version last = reached.applied();
+    const int64 earlier = events_;
     scan_changes({last, *through_}, reading.snapshot, [&](Change change) {
         is_full_ = batch_size_ && events_ >= *batch_size_ && change.version() != last;
         if (is_full_)
             return false;
         last = change.version();
-        events_ += batch_size_ && is_event(change) ? 1 : 0;
+        events_ += is_event(change) ? 1 : 0;
         visit(change);
         return true;
     });
     reached.advance_to(is_full_ ? last : *through_);
+    reading.consumed = events_ - earlier;
     reading.more = is_full_;
 }
 

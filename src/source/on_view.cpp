@@ -4,7 +4,6 @@
 #include "capture/track.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
-#include "pg/give_way.h"
 #include "pg/session.h"
 #include "source/polled.h"
 
@@ -242,26 +241,26 @@ std::optional<Pass> ViewSource::next_pass(const Offer &offer)
     const bool is_due = horizon_ && !has_caught_up_ && is_redefined();
     std::optional<Pass> pass =
         is_due && !kind_.is(SourceKind::InOrder) ? std::nullopt : CapturedSource::next_pass(offer);
-    is_catching_up_ = !pass && is_due;
-    if (is_catching_up_) {
-        has_caught_up_ = true;
-        pass = begin_repair();
-    }
+    if (pass || !is_due)
+        return pass;
+    has_caught_up_ = true;
+    pass = begin_repair();
     if (pass)
-        pass->fills = is_catching_up_;
+        pass->fills = true;
     return pass;
 }
 
 Checkpoint ViewSource::read(Reading &reading)
 {
+    const bool is_catching_up = reading.layout.pass.fills;
     Checkpoint reached = flow_.checkpoint();
     with_view_settings([&] {
-        if (is_catching_up_)
+        if (is_catching_up)
             read_again(reading, reached, Cause::NewDefinition);
         else
             read_pending(reading, reached);
     });
-    const bool is_last = has_caught_up_ && is_catching_up_ == kind_.is(SourceKind::InOrder);
+    const bool is_last = has_caught_up_ && is_catching_up == kind_.is(SourceKind::InOrder);
     if (is_last || !flow_.progress.loaded)
         note_definition(reached);
     return reached;

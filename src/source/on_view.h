@@ -52,8 +52,7 @@ private:
     mutable const view::Definition *definition_ = nullptr;
     mutable const char *digest_ = nullptr;
     MemoryContext context_ = CurrentMemoryContext;
-    // With a changed view: in the present pass, and in any of this batch.
-    bool is_catching_up_ = false;
+    // Whether this batch has begun its pass over the whole of a changed view.
     bool has_caught_up_ = false;
 };
 

@@ -19,9 +19,7 @@ Vec<pg::Type> sorted_types(const Layout &layout, const Input &input, int added)
     Vec<pg::Type> types = view::Projection::row_types(input.fields);
     for (const int key : layout.keys)
         types[input.position_of(layout.held[key]->id)].collation = layout.types[key].collation;
-    for (int i = 0; i < added; i++)
-        types.push(pg::plain_type(INT8OID));
-    return types;
+    return pg::with_numbers(types, added);
 }
 
 Vec<int> sort_order(Span<int> keys, int first_added, int added)

@@ -18,7 +18,7 @@ struct Reading {
     Newest newest{layout};
     // With none, nothing is written.
     int64 events = 0;
-    // How much of what count_pending counts it has read, if that is not `events`.
+    // How many captured changes it has read, as count_pending counts them. Otherwise that is `events`.
     std::optional<int64> consumed{};
     // Whether the source stopped at batch_size.
     bool more = false;

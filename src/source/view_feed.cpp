@@ -100,12 +100,7 @@ void ViewFeed::read_pending(Reading &reading, Checkpoint &reached)
             add_rows(i, reached.applied(), reading.snapshot, events);
     }
 
-    int64 changes = 0;
-    scan_pass(reading, reached, [&](Change change) {
-        changes += is_event(change) ? 1 : 0;
-        add_change(change, events);
-    });
-    reading.consumed = changes;
+    scan_pass(reading, reached, [&](Change change) { add_change(change, events); });
     events.fold();
 }
 
@@ -127,8 +122,10 @@ void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
         cause == Cause::Repair ? "the repair of" : "reading the changed view of",
         [&](UnorderedEvents &events) {
             // Taken back past a migration, rows would lack the values of the columns that it retyped.
-            for (int i = 0; i < flow_.captures.size(); i++)
-                add_rows(i, std::max(reached.applied(), flow_.captures[i].exact_from), reading.snapshot, events);
+            for (int i = 0; i < flow_.captures.size(); i++) {
+                if (!is_unread(flow_.captures[i]))
+                    add_rows(i, std::max(reached.applied(), flow_.captures[i].exact_from), reading.snapshot, events);
+            }
         },
         [&](UnorderedEvents &events) {
             scan_changes({0, reached.applied()}, reading.snapshot, [&](Change change) {

@@ -207,13 +207,10 @@ void ViewTable::read_changes(Reading &reading, Checkpoint &reached)
 
     CommitTimes times;
     Version last = since;
-    int64 changes = 0;
     scan_pass(reading, reached, [&](Change change) {
-        changes += is_event(change) ? 1 : 0;
         if (std::exchange(last, change.version()) != change.version())
             times.add(last, reached.advance_clock(change.time()));
     });
-    reading.consumed = changes;
 
     const Input input = projected_input(reading.layout);
     Outcomes outcomes(reading.layout, input, history.coverage(), since);

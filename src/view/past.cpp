@@ -12,15 +12,6 @@ using capture::Change;
 // That of changes which this transaction has yet to write.
 constexpr Version unwritten = Lifetime::still - 1;
 
-Vec<pg::Type> with_numbers(const Vec<pg::Type> &types, int count)
-{
-    Vec<pg::Type> all;
-    all.append(types);
-    for (int i = 0; i < count; i++)
-        all.push(pg::plain_type(INT8OID));
-    return all;
-}
-
 // The versions in which migrations recorded the values that they gave to retyped columns.
 Vec<Version> restatements_after(const Table &table, Version after, Snapshot snapshot)
 {
@@ -53,7 +44,7 @@ class Chronicle {
 public:
     Chronicle(Past &past, bool by_key)
         : past_(past), table_(past.table_), by_key_(by_key), width_(table_.types().size()),
-          sorter_(with_numbers(table_.types(), added_columns),
+          sorter_(pg::with_numbers(table_.types(), added_columns),
                   {width_ + identity_low, width_ + identity_high, width_ + version, width_ + contents}),
           held_(MakeSingleTupleTableSlot(sorter_.shape(), &TTSOpsMinimalTuple))
     {
@@ -191,7 +182,7 @@ void Chronicle::finish()
 }
 
 Past::Past(const Table &table, Version after, Snapshot snapshot)
-    : table_(table), written_(pg::make_slot(pg::make_descriptor(with_numbers(table.types(), 2)))),
+    : table_(table), written_(pg::make_slot(pg::make_descriptor(pg::with_numbers(table.types(), 2)))),
       read_(MakeSingleTupleTableSlot(written_->tts_tupleDescriptor, &TTSOpsMinimalTuple))
 {
     const bool by_key = !is_seamless(table, after);

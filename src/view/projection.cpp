@@ -1,5 +1,7 @@
 #include "view/projection.h"
 
+#include "pg/json.h"
+
 namespace cdc::view {
 namespace {
 
@@ -22,8 +24,7 @@ Vec<pg::Type> Projection::row_types(Span<pg::Field> fields)
 }
 
 Projection::Projection(const Tables &tables, Span<pg::Field> fields)
-    : tables_(tables), registers_(tables.registers()), row_(pg::make_slot(pg::make_descriptor(row_types(fields)))),
-      shapes_(make_array<pg::JsonShape *>(tables.branch().items.size()))
+    : tables_(tables), registers_(tables.registers()), row_(pg::make_slot(pg::make_descriptor(row_types(fields))))
 {
     for (const pg::Field &field : fields) {
         Node *output = tables.branch().outputs[field.position];
@@ -88,7 +89,7 @@ TupleTableSlot *Projection::row(Fault fault)
 }
 
 // Such as {"_source": {"public.inbox": {"message": …}}}. A table that the view has twice is numbered the second time.
-Datum Projection::origin(Items unknown)
+Datum Projection::origin(Items unknown) const
 {
     const Branch &branch = tables_.branch();
     StringInfo json = makeStringInfo();
@@ -98,17 +99,14 @@ Datum Projection::origin(Items unknown)
         if ((unknown & only(item)) != 0)
             continue;
         const Table &table = tables_.table(item);
-        in_context(context_, [&] {
-            Vec<pg::Field> fields;
-            for (int i = 0; shapes_[item] == nullptr && i < table.numbers().size(); i++)
-                fields.push({branch.registers[table.numbers()[i]].name, table.types()[i], table.numbers()[i]});
-            shapes_[item] = shapes_[item] != nullptr ? shapes_[item] : make<pg::JsonShape>(fields);
-        });
+        Vec<pg::Field> fields;
+        for (int i = 0; i < table.numbers().size(); i++)
+            fields.push({branch.registers[table.numbers()[i]].name, table.types()[i], table.numbers()[i]});
 
         const Oid id = written.push(branch.items[item].table);
         const auto uses = static_cast<int>(std::count(written.begin(), written.end(), id));
         append_key(json, uses > 1 ? psprintf("%s %d", pg::qualified_name(id), uses) : pg::qualified_name(id));
-        const Datum row = shapes_[item]->convert(registers_.slot()->tts_values, registers_.slot()->tts_isnull);
+        const Datum row = pg::JsonShape(fields).convert(registers_.slot()->tts_values, registers_.slot()->tts_isnull);
         appendStringInfoString(json, pg::to_text(row, JSONBOID));
     }
     appendStringInfoString(json, "}}");

@@ -1,7 +1,6 @@
 // From the registers to a row of the view.
 #pragma once
 
-#include "pg/json.h"
 #include "view/join.h"
 
 namespace cdc::view {
@@ -29,16 +28,13 @@ private:
 
     void compute(int position) const;
     const char *compute_each(const Fault &fault) const;
-    Datum origin(Items unknown);
+    Datum origin(Items unknown) const;
 
-    MemoryContext context_ = CurrentMemoryContext;
     const Tables &tables_;
     const Registers &registers_;
     Vec<Column> columns_;
     bool can_fail_ = false;
     TupleTableSlot *row_;
-    // By item.
-    pg::JsonShape **shapes_;
 };
 
 } // namespace cdc::view

@@ -98,7 +98,7 @@ ALTER TABLE src ALTER v TYPE text USING 'n' || v;
 INSERT INTO src VALUES (3, 3, 'new');
 SELECT outcome();
 
--- So does narrowing, which the history might not fit.
+-- The history might not fit a narrower type, so it keeps its own.
 CALL start_over('bigint', '3000000000');
 UPDATE src SET seq = 3, v = 20 WHERE id = 2;
 ALTER TABLE src ALTER v TYPE int;

@@ -24,7 +24,7 @@ SELECT repeat('é', 31) || 'a' AS a, repeat('é', 31) || 'b' AS b, repeat('é', 
 CREATE TABLE :"a" (id int PRIMARY KEY, :"a" int, :"b" int);
 INSERT INTO :"a" VALUES (1, 1, 2);
 SELECT cdc_scd.create_flow(:'b', :'a', scd_type => 2);
-ALTER TABLE :"a" ALTER :"a" TYPE text, ALTER :"b" TYPE text;
+ALTER TABLE :"a" ALTER :"a" TYPE text USING :"a" || '', ALTER :"b" TYPE text USING :"b" || '';
 ALTER TABLE :"b" RENAME TO :"c";
 SELECT events FROM cdc_scd.apply(:'c');
 SELECT key, octet_length(key), value FROM :"c" t, jsonb_each(to_jsonb(t)) WHERE is_current AND key ~ 'é' ORDER BY key COLLATE "C";

@@ -49,7 +49,7 @@ CREATE TABLE head (id int PRIMARY KEY, v int);
 INSERT INTO head VALUES (1, 1);
 SELECT cdc_scd.create_flow('middle', 'head');
 SELECT cdc_scd.create_flow('tail', 'middle', scd_type => 2, columns => 'v');
-ALTER TABLE head ALTER v TYPE text;
+ALTER TABLE head ALTER v TYPE text USING v || '';
 UPDATE head SET v = 'new';
 CALL cdc_scd.run();
 SELECT id, v__1, v, is_current FROM tail ORDER BY valid_from;
@@ -76,7 +76,7 @@ END $$;
 CALL step('UPDATE twins SET seq = 2, a = CASE id WHEN 2 THEN 9 END');
 CALL step('UPDATE twins SET seq = 3, a = CASE id WHEN 1 THEN 5 END');
 CALL step('UPDATE twins SET seq = 4, a = NULL');
-CALL step('ALTER TABLE twins ALTER a TYPE text');
+CALL step('ALTER TABLE twins ALTER a TYPE text USING a + 0');
 CALL step('UPDATE twins SET seq = 5, b = CASE id WHEN 2 THEN 9 END');
 CALL step('ALTER TABLE twins DROP b');
 CALL step('UPDATE twins SET seq = 6');
@@ -110,12 +110,5 @@ INSERT INTO readings SELECT 2, at, 2 FROM readings;
 INSERT INTO readings VALUES (1, 1, 3);
 SELECT inserted FROM cdc_scd.apply('readings_history');
 SELECT id, v, is_current FROM readings_history ORDER BY id, valid_from;
-
--- A key that comes to ignore case stops the flow, because keys of the past might merge.
-CREATE EXTENSION citext;
-CREATE TABLE logins (name text PRIMARY KEY);
-SELECT cdc_scd.create_flow('logins_now', 'logins');
-ALTER TABLE logins ALTER name TYPE citext;
-SELECT events FROM cdc_scd.apply('logins_now');
 
 DROP SCHEMA migrate_pending CASCADE;

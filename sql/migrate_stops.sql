@@ -22,7 +22,7 @@ BEGIN
         BEGIN
             PERFORM cdc_scd.apply(flow);
             RETURN NEXT flow || ' follows';
-        EXCEPTION WHEN object_not_in_prerequisite_state THEN
+        EXCEPTION WHEN object_not_in_prerequisite_state OR datatype_mismatch THEN
             EXECUTE format('SELECT count(*) FROM %s', flow) INTO kept;
             RETURN NEXT format('%s (rows kept: %s)', SQLERRM, kept);
         END;

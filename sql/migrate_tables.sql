@@ -42,6 +42,8 @@ SELECT f.*, inserted, deleted FROM our_flows f, cdc_scd.apply(target) WHERE chan
 SELECT count(*) FROM migrate_tables_near.history WHERE is_current;
 SELECT * FROM cdc_scd.verify('migrate_tables_near.history');
 \set VERBOSITY default
+-- A polled flow would take the table that has its source's first name.
+ALTER TABLE src RENAME TO elsewhere;
 SELECT cdc_scd.apply('by_snapshot');
 SELECT cdc_scd.apply('by_watermark');
 SELECT count(*) FROM by_snapshot;

@@ -15,7 +15,7 @@ CREATE FUNCTION versions() RETURNS SETOF jsonb LANGUAGE sql AS $$
 -- Rolled back, after the target had followed.
 BEGIN;
 UPDATE src SET a = 2;
-ALTER TABLE src ADD c int DEFAULT 3, DROP b, ALTER a TYPE text;
+ALTER TABLE src ADD c int DEFAULT 3, DROP b, ALTER a TYPE text USING a + 0;
 UPDATE src SET c = 4;
 SELECT events FROM cdc_scd.apply('history');
 SELECT versions();

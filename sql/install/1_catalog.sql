@@ -53,6 +53,9 @@ CREATE TABLE cdc_scd.capture_column (
     initial_value text,              -- what rows older than the column show
     lost_after bigint,               -- changes up to this version have its values, and later ones NULL
     filled_from text,                -- the source's column that still supplies them, while that is a target catching up
+    former_names text[],             -- in the source, oldest first
+    successor integer,               -- the column that has its roles, once it was dropped
+    succeeded_at bigint,             -- since this version
     PRIMARY KEY (capture_id, number)
 );
 
@@ -103,7 +106,7 @@ CREATE TABLE cdc_scd.flow (
     initial_valid_from text,
     time_zone text NOT NULL,
     reads_view boolean NOT NULL DEFAULT false,  -- through the captures in flow_capture
-    source_owner text                -- of that view, for when it is dropped
+    source_owner text                -- of source, for when that is dropped
 );
 CREATE INDEX flow_by_target ON cdc_scd.flow (target);
 CREATE INDEX flow_by_source ON cdc_scd.flow (source);
@@ -115,7 +118,8 @@ CREATE INDEX flow_by_staging ON cdc_scd.flow (staging);
 -- The source's columns as the flow last saw them. The difference from the source is what it has yet to follow.
 CREATE TABLE cdc_scd.flow_column (
     flow_id integer,
-    number integer,                  -- the same as in capture_column, if the flow has a capture_id
+    number integer,                  -- the same as in capture_column, if the flow has a capture_id; negative for old
+                                     -- values that only this flow has retired
     state text NOT NULL,             -- live, dropped or retired
     source_name text NOT NULL,
     followed_name text NOT NULL,     -- source_name, when the flow's tables last followed it
@@ -129,6 +133,11 @@ CREATE TABLE cdc_scd.flow_column (
     sequence_position integer,
     order_position integer,
     tracked boolean NOT NULL,
+    former_names text[],             -- in a polled source, oldest first
+    successor integer,               -- the column to which it has passed its roles
+    has_no_role boolean NOT NULL DEFAULT false,  -- it is not held, but was not left out either
+    takes_over_at bigint,            -- when the flow reaches this version, current rows get the column's values
+    earlier_role text NOT NULL DEFAULT 'tracked',  -- until then: untracked, new or tracked
     PRIMARY KEY (flow_id, number)
 );
 
@@ -211,6 +220,18 @@ CREATE TABLE cdc_scd.flow_capture (
     PRIMARY KEY (flow_id, capture_id)
 );
 CREATE INDEX flow_capture_by_capture ON cdc_scd.flow_capture (capture_id);
+
+-- The changes of type that a flow has yet to follow.
+CREATE TABLE cdc_scd.flow_retyping (
+    flow_id integer,
+    version bigint,                  -- when it was made
+    number integer,                  -- in flow_column; 0 for a column of a table in its view
+    type regtype,                    -- NULL if it is user-defined
+    typmod integer NOT NULL,
+    settings text[],                 -- of the migrating session, in the order of src/pg/cast.cpp
+    recomputed boolean NOT NULL,     -- by USING
+    PRIMARY KEY (flow_id, version)
+);
 
 DO $$
 DECLARE

@@ -13,6 +13,7 @@ ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0;
 ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint text, ADD definition text,
     ADD known_columns integer;
 ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD source_owner text;
+UPDATE cdc_scd.flow SET source_owner = pg_catalog.pg_get_userbyid(relowner) FROM pg_catalog.pg_class c WHERE c.oid = source;
 
 CREATE TABLE cdc_scd.capture_unapplied (
     capture_id integer,
@@ -37,8 +38,20 @@ CREATE TABLE cdc_scd.flow_capture (
 );
 CREATE INDEX flow_capture_by_capture ON cdc_scd.flow_capture (capture_id);
 
+CREATE TABLE cdc_scd.flow_retyping (
+    flow_id integer,
+    version bigint,
+    number integer,
+    type regtype,
+    typmod integer NOT NULL,
+    settings text[],
+    recomputed boolean NOT NULL,
+    PRIMARY KEY (flow_id, version)
+);
+
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_capture', '');
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_retyping', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.source_name', '');
 
 -- SQL cannot add an argument to a function, and dropping it would lose its grants and fail for whatever depends on it.
@@ -127,20 +140,26 @@ WITH flow AS MATERIALIZED (
 SELECT concat('flowchart LR', string_agg(E'\n    ' || text, '' ORDER BY part, width, text COLLATE "C")) FROM line
 $$;
 
-ALTER TABLE cdc_scd.capture_column ADD filled_from text;
+ALTER TABLE cdc_scd.capture_column ADD filled_from text, ADD former_names text[], ADD successor integer,
+    ADD succeeded_at bigint;
+ALTER TABLE cdc_scd.flow_column ADD former_names text[], ADD successor integer,
+    ADD has_no_role boolean NOT NULL DEFAULT false, ADD takes_over_at bigint,
+    ADD earlier_role text NOT NULL DEFAULT 'tracked';
 
 -- Last, as in a fresh install.
 DROP EVENT TRIGGER cdc_scd_before_ddl;
 CREATE EVENT TRIGGER cdc_scd_before_ddl ON ddl_command_start WHEN tag IN (
-    'ALTER FOREIGN TABLE', 'ALTER INDEX', 'ALTER MATERIALIZED VIEW', 'ALTER SCHEMA', 'ALTER TABLE', 'ALTER TYPE',
-    'ALTER VIEW', 'CREATE INDEX', 'CREATE RULE', 'CREATE TRIGGER', 'DROP EXTENSION', 'DROP OWNED', 'DROP SCHEMA',
-    'DROP TABLE')
+    'ALTER COLLATION', 'ALTER DOMAIN', 'ALTER EXTENSION', 'ALTER FOREIGN TABLE', 'ALTER FUNCTION', 'ALTER INDEX',
+    'ALTER MATERIALIZED VIEW', 'ALTER OPERATOR', 'ALTER ROUTINE', 'ALTER SCHEMA', 'ALTER TABLE', 'ALTER TYPE',
+    'ALTER VIEW', 'CREATE INDEX', 'CREATE RULE', 'CREATE TRIGGER', 'DROP COLLATION', 'DROP DOMAIN', 'DROP EXTENSION',
+    'DROP OWNED', 'DROP SCHEMA', 'DROP TABLE', 'DROP TYPE')
 EXECUTE FUNCTION cdc_scd.follow_ddl();
 ALTER EVENT TRIGGER cdc_scd_before_ddl ENABLE ALWAYS;
 
 DROP EVENT TRIGGER cdc_scd_after_ddl;
 CREATE EVENT TRIGGER cdc_scd_after_ddl ON ddl_command_end WHEN tag IN (
-    'ALTER FOREIGN TABLE', 'ALTER INDEX', 'ALTER MATERIALIZED VIEW', 'ALTER SCHEMA', 'ALTER TABLE', 'ALTER TYPE',
+    'ALTER COLLATION', 'ALTER DOMAIN', 'ALTER EXTENSION', 'ALTER FOREIGN TABLE', 'ALTER FUNCTION', 'ALTER INDEX',
+    'ALTER MATERIALIZED VIEW', 'ALTER OPERATOR', 'ALTER ROUTINE', 'ALTER SCHEMA', 'ALTER TABLE', 'ALTER TYPE',
     'ALTER VIEW', 'CREATE FOREIGN TABLE', 'CREATE INDEX', 'CREATE SCHEMA', 'CREATE TABLE', 'CREATE TRIGGER')
 EXECUTE FUNCTION cdc_scd.follow_ddl();
 ALTER EVENT TRIGGER cdc_scd_after_ddl ENABLE ALWAYS;

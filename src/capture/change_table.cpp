@@ -223,6 +223,14 @@ int position_of(const Capture &capture, const CaptureColumn &column)
     return attnum - 1;
 }
 
+pg::Type stored_type(const Capture &capture, int position)
+{
+    pg::Type type;
+    get_atttypetypmodcoll(capture.change_table, static_cast<AttrNumber>(position + 1), &type.oid, &type.typmod,
+                          &type.collation);
+    return type;
+}
+
 Vec<int> live_positions(const Capture &capture)
 {
     Vec<int> positions;

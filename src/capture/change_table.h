@@ -67,6 +67,7 @@ bool has_change_in(Oid change_table, VersionRange range);
 TupleTableSlot *make_change_slot(Oid change_table);
 // The position in such a slot of a column that the source still has.
 int position_of(const Capture &capture, const CaptureColumn &column);
+pg::Type stored_type(const Capture &capture, int position);
 Vec<int> live_positions(const Capture &capture);
 
 struct Recorded {

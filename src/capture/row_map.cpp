@@ -10,7 +10,8 @@ RowMap::RowMap(const Capture &capture, Relation leaf)
     for (const Recorded &column : recorded_columns(capture)) {
         const int position = column.position;
         const std::optional<pg::Column> own = pg::find_column(RelationGetRelid(leaf), column.source_name);
-        if (!own || own->type.oid != get_atttype(capture.change_table, static_cast<AttrNumber>(position + 1)))
+        const pg::Type stored = stored_type(capture, position);
+        if (!own || (own->type.oid != stored.oid && !pg::narrows(stored, own->type)))
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  psprintf("column \"%s\" of %s no longer matches change table %s", column.source_name,
                           pg::qualified_name(RelationGetRelid(leaf)), pg::qualified_name(capture.change_table)),
@@ -18,7 +19,8 @@ RowMap::RowMap(const Capture &capture, Relation leaf)
                           quote_literal_cstr(pg::qualified_name(capture.source))),
                  "One of the two tables was altered in a way that cdc_scd's event triggers did not see.");
 
-        Origin origin{own->position(), nullptr};
+        Origin origin{own->position(), nullptr,
+                      pg::needs_cast(own->type, stored) ? make<pg::Cast>(own->type, stored) : nullptr};
         if (pg::is_virtual(TupleDescAttr(RelationGetDescr(leaf), origin.position))) {
             auto *expression = reinterpret_cast<Expr *>(pg::virtual_expression(leaf, own->attnum));
             origin.virtual_value = ExecInitExpr(expression_planner(expression), nullptr);
@@ -50,6 +52,8 @@ void RowMap::map(TupleTableSlot *row, TupleTableSlot *into) const
                 pg::set_value(into, position, null ? 0 : datumCopy(value, column->attbyval, column->attlen), null);
             });
         }
+        if (origin.widening != nullptr && !into->tts_isnull[position])
+            into->tts_values[position] = origin.widening->convert(into->tts_values[position]).value;
     }
     ExecStoreVirtualTuple(into);
 }

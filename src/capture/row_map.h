@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/change_table.h"
+#include "pg/cast.h"
 
 namespace cdc::capture {
 
@@ -17,6 +18,8 @@ private:
     struct Origin {
         int position;
         ExprState *virtual_value;
+        // Null unless the change table has kept a wider type.
+        const pg::Cast *widening;
     };
 
     Vec<int> positions_;

@@ -5,6 +5,7 @@
 #include "capture/track.h"
 #include "capture/versions.h"
 #include "catalog/store.h"
+#include "pg/cast.h"
 #include "pg/error.h"
 #include "pg/session.h"
 #include "pg/sorter.h"
@@ -160,17 +161,23 @@ void table_at(Oid source, Version version, Callback<void(TupleTableSlot *)> emit
     const Vec<CaptureColumn> captured = catalog::select<CaptureColumn>("pkey", capture.id);
     const Vec<pg::Column> columns = pg::columns_of(source);
     Vec<int> positions;
-    for (const pg::Column &column : columns)
-        positions.push(captured_position(capture, captured, column.name));
+    Vec<const pg::Cast *> narrowings;
+    for (const pg::Column &column : columns) {
+        const pg::Type stored = stored_type(capture, positions.push(captured_position(capture, captured, column.name)));
+        narrowings.push(pg::needs_cast(stored, column.type) ? make<pg::Cast>(stored, column.type) : nullptr);
+    }
     TupleTableSlot *result = pg::make_slot(lookup_rowtype_tupdesc_copy(get_rel_type_id(source), -1));
 
     pg::with_latest_snapshot([&](Snapshot snapshot) {
         require_version_within(capture, "version", version, oldest_known(capture, Need::Rows), newest);
         scan_source_at(capture, leaves, version, snapshot, [&](TupleTableSlot *row, int64) {
             pg::begin_row(result);
-            for (int i = 0; i < columns.size(); i++)
-                pg::set_value(result, columns[i].position(), row->tts_values[positions[i]],
-                              row->tts_isnull[positions[i]]);
+            for (int i = 0; i < columns.size(); i++) {
+                NullableDatum cell{row->tts_values[positions[i]], row->tts_isnull[positions[i]]};
+                if (narrowings[i] != nullptr && !cell.isnull)
+                    cell = narrowings[i]->convert(cell.value);
+                pg::set_value(result, columns[i].position(), cell.value, cell.isnull);
+            }
             emit(result);
         });
     });

@@ -5,6 +5,9 @@
 
 namespace cdc::catalog {
 
+inline constexpr std::array conditions{&FlowOptions::delete_condition, &FlowOptions::truncate_condition};
+
+Vec<ColumnId> columns_in_condition(const char *text);
 // The columns that the flow's conditions read.
 Vec<ColumnId> condition_columns(const FlowOptions &flow);
 

@@ -1,6 +1,7 @@
 #include "catalog/polled_columns.h"
 
 #include "catalog/store.h"
+#include "catalog/succession.h"
 
 namespace cdc::catalog {
 namespace {
@@ -21,7 +22,18 @@ void change_column(Oid source, const char *name, Callback<void(FlowColumn &)> ch
 
 void note_renamed_column(Oid source, const char *from, const char *to)
 {
-    change_column(source, from, [&](FlowColumn &column) { column.source_name = to; });
+    change_column(source, from, [&](FlowColumn &column) {
+        column.former_names = with_former_name(column.former_names, from);
+        column.source_name = to;
+    });
+}
+
+void note_retyped_column(Oid source, const char *name, Retyping retyping)
+{
+    change_column(source, name, [&](const FlowColumn &column) {
+        retyping.id = column.id;
+        note_retyping(column.flow_id, retyping);
+    });
 }
 
 void note_dropped_column(Oid source, const char *name)

@@ -7,6 +7,7 @@
 namespace cdc::catalog {
 
 void note_renamed_column(Oid source, const char *from, const char *to);
+void note_retyped_column(Oid source, const char *name, Retyping retyping);
 void note_dropped_column(Oid source, const char *name);
 
 } // namespace cdc::catalog

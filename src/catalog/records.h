@@ -13,6 +13,12 @@ enum class ColumnState {
     Dropped,
     Retired, // dropped or retyped, and its name has passed to another column
 };
+// How a column's changes count until it takes over from another.
+enum class EarlierRole {
+    Untracked,
+    New, // tracked, but NULL differs from no value
+    Tracked,
+};
 enum class OnBadRow { Reject, Stop };
 enum class BatchStatus { Succeeded, Failed };
 using scd::Deletes;
@@ -22,6 +28,8 @@ template <typename Enum>
 inline constexpr std::array<const char *, 0> keywords{};
 template <>
 inline constexpr std::array keywords<ColumnState>{"live", "excluded", "dropped", "retired"};
+template <>
+inline constexpr std::array keywords<EarlierRole>{"untracked", "new", "tracked"};
 template <>
 inline constexpr std::array keywords<OnBadRow>{"reject", "stop"};
 template <>
@@ -85,6 +93,9 @@ struct CaptureColumn : Record {
     CDC_COLUMN(const char *, initial_value) = nullptr;
     CDC_COLUMN(std::optional<Version>, lost_after);
     CDC_COLUMN(const char *, filled_from) = nullptr;
+    CDC_COLUMN(Span<const char *>, former_names);
+    CDC_COLUMN(std::optional<ColumnId>, successor);
+    CDC_COLUMN(std::optional<Version>, succeeded_at);
 
     bool in_source() const { return state == ColumnState::Live || state == ColumnState::Excluded; }
     const char *fault() const
@@ -176,9 +187,29 @@ struct FlowColumn : Record {
     CDC_COLUMN(std::optional<int32>, sequence_position);
     CDC_COLUMN(std::optional<int32>, order_position);
     CDC_COLUMN(bool, tracked) = false;
+    CDC_COLUMN(Span<const char *>, former_names);
+    CDC_COLUMN(std::optional<ColumnId>, successor);
+    CDC_COLUMN(bool, has_no_role) = false;
+    CDC_COLUMN(std::optional<Version>, takes_over_at);
+    CDC_COLUMN(EarlierRole, earlier_role) = EarlierRole::Tracked;
 
     bool live() const { return state == ColumnState::Live; }
     bool held() const { return target_name != nullptr; }
+    // Whether the flow tells its events apart or orders them by it, and so cannot do without its old values.
+    bool is_essential() const { return key_position || sequence_position || order_position; }
+    // Whether it has values that the flow retired, though its source did not.
+    bool is_set_aside() const { return number_of(id) < 0; }
+};
+
+struct Retyping : Record {
+    CDC_TABLE("flow_retyping");
+    CDC_COLUMN(int32, flow_id) = 0;
+    CDC_COLUMN(Version, version) = 0;
+    CDC_COLUMN_NAMED("number", ColumnId, id){};
+    CDC_COLUMN(Oid, type) = InvalidOid;
+    CDC_COLUMN(int32, typmod) = -1;
+    CDC_COLUMN(Span<const char *>, settings);
+    CDC_COLUMN(bool, recomputed) = false;
 };
 
 // How far a flow has read. Each kind of source uses the parts that it needs.

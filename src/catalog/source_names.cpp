@@ -56,7 +56,7 @@ bool has_known_name(int32 seen_by)
 
 void note_source_owner(FlowOptions &flow)
 {
-    if (!flow.reads_view || !pg::exists(flow.source))
+    if (!pg::exists(flow.source))
         return;
     const char *owner = GetUserNameFromId(pg::owner_of(flow.source), false);
     if (!same_text(std::exchange(flow.source_owner, owner), owner))
@@ -65,7 +65,7 @@ void note_source_owner(FlowOptions &flow)
 
 Oid find_successor(const FlowOptions &flow)
 {
-    if (!flow.reads_view || pg::exists(flow.source))
+    if (flow.capture_id || pg::exists(flow.source))
         return InvalidOid;
     for (const SourceName &entry : select<SourceName>("pkey", flow.id)) {
         const Oid relation = relation_called(entry);

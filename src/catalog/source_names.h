@@ -16,9 +16,9 @@ Oid find_namesake(int32 seen_by, Oid source);
 
 bool has_known_name(int32 seen_by);
 
-// Whose relation may later take the place of the flow's view.
+// Whose relation may later take the place of the one that the flow polls, or of its view.
 void note_source_owner(FlowOptions &flow);
-// For a flow whose view was dropped, the namesake that it will take instead, or InvalidOid.
+// For a flow that has lost that relation, the namesake that it will take instead, or InvalidOid.
 Oid find_successor(const FlowOptions &flow);
 
 } // namespace cdc::catalog

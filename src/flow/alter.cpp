@@ -21,7 +21,10 @@ void alter_flow(Oid target, const pg::Arguments &given)
     Draft draft{flow, given, false, &offer};
     require_options_to_fit(draft);
     set_options(draft, Stage::Conditions);
-    as_flow(flow, [&] { target::follow_schema(flow, offer); });
+    as_flow(flow, [&] {
+        target::follow_schema(flow, offer);
+        offer = source::open_source(flow).offer();
+    });
 
     set_options(draft, Stage::Rest);
     catalog::save(flow.options);

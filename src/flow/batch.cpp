@@ -1,10 +1,13 @@
 #include "flow/batch.h"
 
+#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/isolation.h"
 #include "flow/locks.h"
+#include "flow/takeover.h"
 #include "flow/trouble.h"
 #include "flow/view_links.h"
+#include "model/condition.h"
 #include "source/kinds.h"
 #include "target/follow.h"
 #include "target/tables.h"
@@ -23,6 +26,15 @@ void require_request_to_fit(const Flow &flow, const SourceKind &kind, const Batc
         require_read_committed(psprintf("apply flow %s", flow.name()));
 }
 
+// Current rows can only be compared with the source when nothing is pending.
+source::Limit limit_for(const Flow &flow, const BatchRequest &request)
+{
+    source::Limit limit = request.limit;
+    if (flow.has_takeover())
+        limit.batch_size.reset();
+    return limit;
+}
+
 } // namespace
 
 BatchResult apply_batch(Flow &flow, const BatchRequest &request)
@@ -38,13 +50,18 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
             return;
         }
         const Offer offer = catch_up(flow);
+        catalog::note_source_owner(flow.options);
         follow_view_tables(flow, source);
         require_not_stopped(flow);
         warn_of_troubles(flow);
 
-        source.begin_batch(offer, request.limit);
-        while (const std::optional<Pass> pass = source.next_pass(offer))
+        source.begin_batch(offer, limit_for(flow, request));
+        fill_successors(flow, source, offer, batch);
+        while (const std::optional<Pass> pass = source.next_pass(offer)) {
             batch.make_pass(offer, *pass, [&](Pipeline &pipeline) { return source.read(pipeline.reading); });
+            fill_successors(flow, source, offer, batch);
+        }
+        match_replaced_keys(flow, source, offer, batch);
         batch.finish();
     });
     return batch.result();
@@ -58,12 +75,13 @@ Offer catch_up(Flow &flow)
         return offer;
 
     target::require_essential_columns(flow, offer);
+    require_conditions_to_fit(flow, offer);
     if (target::alters_tables(flow, offer)) {
         lock_target_exclusively(flow);
         offer = source.offer();
     }
     target::follow_schema(flow, offer);
-    return offer;
+    return source.offer();
 }
 
 Batch::Batch(Flow &flow, bool target_is_new)

@@ -25,7 +25,8 @@ Creation::Creation(Flow &flow, const char *target, Oid source)
     as_owner([&] {
         offer_ = source_.first_offer();
         for (const Offered &offered : offer_.columns)
-            flow.columns.push(new_flow_column(flow, offered));
+            flow.columns.push(new_flow_column(flow, offered)).has_no_role =
+                offered.state != ColumnState::Live && OidIsValid(offered.type.oid);
     });
 }
 

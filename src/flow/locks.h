@@ -13,8 +13,8 @@
 
 namespace cdc::flow {
 
-// Waits for a running batch, and keeps other batches and migrations away until the transaction ends. A flow whose view
-// was dropped and created again gets the new one.
+// Waits for a running batch, and keeps other batches and migrations away until the transaction ends. A flow whose view,
+// or what it polls, was dropped and created again gets the new one.
 Flow lock_flow(Oid target, const char *action);
 // After lock_flow, before altering the target. Migrations may run while it waits, so it reads the flow anew.
 void lock_target_exclusively(Flow &flow);

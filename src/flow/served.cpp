@@ -2,6 +2,7 @@
 
 #include "catalog/condition_text.h"
 #include "catalog/store.h"
+#include "catalog/succession.h"
 #include "source/captured.h"
 #include "source/kinds.h"
 #include "source/on_view.h"
@@ -28,7 +29,7 @@ void require_flows_served(const Capture &capture, bool capture_deletes, Span<con
             continue;
         }
         for (const FlowColumn &column : catalog::select<FlowColumn>("pkey", flow.id)) {
-            const CaptureColumn *origin = captured.find([&](const auto &c) { return c.id == column.id; });
+            const CaptureColumn *origin = catalog::heir_of(captured, column.id);
             const bool left_out = origin != nullptr && origin->state == ColumnState::Live &&
                                   pg::find_column(capture.source, origin->source_name) &&
                                   !has_name(columns, origin->source_name);

@@ -48,15 +48,18 @@ std::optional<Trouble> replaced_table(const Flow &flow)
     return std::nullopt;
 }
 
-Trouble missing_view(const Flow &flow, Oid namesake)
+// For a flow that would take another relation of the same name.
+Trouble missing_relation(const Flow &flow, Oid namesake)
 {
-    const char *detail = "Its view was dropped. The changes to its tables are kept.";
+    const bool is_view = flow.options.reads_view;
+    const char *detail =
+        is_view ? "Its view was dropped. The changes to its tables are kept." : "Its source was dropped.";
     if (OidIsValid(namesake))
         detail =
             psprintf("%s The flow does not take %s, which has another owner.", detail, pg::qualified_name(namesake));
     return {"source gone", detail,
-            psprintf("Create the view again, with the same owner or the flow's. Or call cdc_scd.drop_flow(%s).",
-                     flow.argument())};
+            psprintf("Create the %s again, with the same owner or the flow's. Or call cdc_scd.drop_flow(%s).",
+                     is_view ? "view" : "source", flow.argument())};
 }
 
 } // namespace
@@ -68,8 +71,8 @@ std::optional<Trouble> source_trouble(const Flow &flow)
     if (!gone && !OidIsValid(namesake))
         return flow.options.reads_view ? replaced_table(flow) : std::nullopt;
 
-    if (gone && flow.options.reads_view && catalog::has_known_name(flow.options.id))
-        return missing_view(flow, namesake);
+    if (gone && !flow.options.capture_id && catalog::has_known_name(flow.options.id))
+        return missing_relation(flow, namesake);
 
     const char *hint =
         psprintf("Call cdc_scd.drop_flow(%s), which keeps the target's rows, and create a flow with a new "
@@ -79,7 +82,7 @@ std::optional<Trouble> source_trouble(const Flow &flow)
         return Trouble{"source replaced",
                        psprintf("The flow reads %s, which used to be called %s. Another relation has that name now.",
                                 pg::qualified_name(flow.source()), pg::qualified_name(namesake)),
-                       flow.options.reads_view
+                       !flow.options.capture_id
                            ? psprintf("To have the flow take that one, drop %s.", pg::qualified_name(flow.source()))
                            : hint};
     const char *detail = flow.options.capture_id || flow.options.reads_view

@@ -1,6 +1,5 @@
 #include "flow/view_links.h"
 
-#include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/graph.h"
 #include "flow/release.h"
@@ -12,7 +11,6 @@ void follow_view_tables(Flow &flow, const source::Source &source)
 {
     if (!flow.options.reads_view)
         return;
-    catalog::note_source_owner(flow.options);
     const Vec<Oid> tables = source.view_tables();
 
     // First, because a table that replaces another may need the name of its change table.

@@ -7,12 +7,15 @@
 #include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/job.h"
+#include "migrate/conditions.h"
 #include "migrate/guard.h"
 #include "migrate/keys.h"
 #include "migrate/partitions.h"
 #include "migrate/reach.h"
+#include "migrate/retyping.h"
 #include "model/flow.h"
 #include "pg/ddl.h"
+#include "pg/expression.h"
 #include "target/as_of.h"
 
 namespace cdc::migrate {
@@ -48,7 +51,7 @@ Vec<Oid> altered_tables(const AlterTableStmt &statement, Oid relation)
     return tables;
 }
 
-void follow_columns(const Vec<Oid> &tables, const Vec<const char *> &recomputed)
+void follow_columns(const Vec<Oid> &tables, Span<capture::TypeChange> changes)
 {
     // Another event trigger may run statements of its own before ours, so each takes only its own tables' entries.
     Vec<Oid> rewritten;
@@ -61,8 +64,9 @@ void follow_columns(const Vec<Oid> &tables, const Vec<const char *> &recomputed)
         if (std::optional<Capture> capture = lock_for_migration(table)) {
             const bool was_rewritten =
                 pg::leaves_of(table, NoLock).find([&](Oid leaf) { return rewritten.contains(leaf); }) != nullptr;
-            capture::mirror_columns(*capture, {was_rewritten, recomputed, std::nullopt});
+            capture::mirror_columns(*capture, {was_rewritten, changes, std::nullopt});
         }
+        note_type_changes(table, changes);
     }
 }
 
@@ -108,35 +112,24 @@ void after_inheritance(Oid parent)
     check_still_trackable(parent);
 }
 
-// USING with the column itself, or with just the cast that would happen anyway, is as good as no USING.
-bool recomputes_values(const AlterTableCmd &step)
-{
-    if (step.subtype != AT_AlterColumnType)
-        return pg::sets_expression(step);
-    const ColumnDef *column = castNode(ColumnDef, step.def);
-    Node *value = column->raw_default;
-    if (value != nullptr && IsA(value, TypeCast) && equal(castNode(TypeCast, value)->typeName, column->typeName))
-        value = castNode(TypeCast, value)->arg;
-    return value != nullptr &&
-           !(IsA(value, ColumnRef) && equal(castNode(ColumnRef, value)->fields, list_make1(makeString(step.name))));
-}
-
 void after_alter_table(const AlterTableStmt &statement)
 {
     const Oid table = relation_named(statement.relation);
     if (!OidIsValid(table) || statement.objtype == OBJECT_INDEX)
         return;
 
-    bool columns_changed = false;
-    Vec<const char *> recomputed;
-    for (int i = 0; i < list_length(statement.cmds); i++) {
-        const AlterTableCmd *step = list_nth_node(AlterTableCmd, statement.cmds, i);
-        if (recomputes_values(*step))
-            recomputed.push(step->name);
-        columns_changed = columns_changed || step->subtype == AT_AddColumn || step->subtype == AT_AlterColumnType;
+    const auto has_step = [&](AlterTableType type) {
+        return pg::nodes_of<AlterTableCmd>(statement.cmds).find([&](const AlterTableCmd *step) {
+            return step->subtype == type;
+        }) != nullptr;
+    };
+    const Vec<capture::TypeChange> changes = type_changes(statement);
+    if (has_step(AT_AddColumn) || !changes.empty())
+        follow_columns(altered_tables(statement, table), changes);
+    for (const Oid altered : has_step(AT_DropColumn) ? altered_tables(statement, table) : Vec<Oid>{}) {
+        if (const std::optional<Capture> capture = capture::lock_capture(altered))
+            capture::mirror_successions(*capture);
     }
-    if (columns_changed || !recomputed.empty())
-        follow_columns(altered_tables(statement, table), recomputed);
 
     for (int i = 0; i < list_length(statement.cmds); i++) {
         const AlterTableCmd *step = list_nth_node(AlterTableCmd, statement.cmds, i);
@@ -265,6 +258,7 @@ void before_move(Node *statement)
 
 void after_statement(Node *statement)
 {
+    reprint_conditions(statement);
     if (IsA(statement, AlterTableStmt)) {
         after_alter_table(*castNode(AlterTableStmt, statement));
     } else if (IsA(statement, IndexStmt) && castNode(IndexStmt, statement)->unique) {

@@ -37,7 +37,8 @@ Vec<Dropped> dropped_objects()
     sql << "SELECT objid, original, object_type = 'trigger', object_identity, address_names[1], address_names[2], "
            "address_names[3], object_type = 'index' FROM pg_event_trigger_dropped_objects() WHERE NOT is_temporary AND "
            "object_type IN "
-           "('table', 'view', 'materialized view', 'foreign table', 'table column', 'trigger', 'index')";
+           "('table', 'view', 'materialized view', 'foreign table', 'table column', 'foreign table column', 'trigger', "
+           "'index')";
     pg::as_owner(GetUserId(), nullptr, [&] {
         pg::query(sql, {}, [&](TupleTableSlot *row) {
             const auto field = [&](int column) {
@@ -135,7 +136,7 @@ void after_drop_of_part(const Dropped &dropped)
 
 } // namespace
 
-void after_drops()
+void after_drops(const Node *statement)
 {
     const Vec<Dropped> objects = dropped_objects();
     const auto for_each_relation = [&](void (*handle)(const Dropped &)) {
@@ -157,6 +158,12 @@ void after_drops()
     for (const Dropped &dropped : objects) {
         if (dropped.kind == Dropped::Column || dropped.kind == Dropped::Trigger)
             after_drop_of_part(dropped);
+    }
+    for (const Dropped &dropped : objects) {
+        // ALTER TABLE may have more to mirror first.
+        const bool is_due = dropped.kind == Dropped::Column && !IsA(statement, AlterTableStmt);
+        if (const std::optional<Capture> capture = is_due ? capture::lock_capture(dropped.relation) : std::nullopt)
+            capture::mirror_successions(*capture);
     }
     if (objects.find([](const Dropped &dropped) { return dropped.kind == Dropped::Index; }))
         note_dropped_keys();

@@ -5,10 +5,13 @@
 #include "capture/trigger_setup.h"
 #include "catalog/store.h"
 #include "migrate/alterations.h"
+#include "migrate/conditions.h"
+#include "migrate/doomed_types.h"
 #include "migrate/drops.h"
 #include "migrate/guard.h"
 #include "migrate/partitions.h"
 #include "migrate/reach.h"
+#include "migrate/retyping.h"
 #include "pg/session.h"
 
 namespace cdc::migrate {
@@ -54,8 +57,12 @@ bool may_drop_the_extension(Node *statement)
 void before_statement(Node *statement)
 {
     before_move(statement);
-    if (IsA(statement, AlterTableStmt))
+    read_conditions(statement);
+    if (IsA(statement, AlterTableStmt)) {
         before_alter_table(*castNode(AlterTableStmt, statement));
+        before_retyping(*castNode(AlterTableStmt, statement));
+    }
+    release_doomed_types(statement);
     if (IsA(statement, DropStmt) && castNode(DropStmt, statement)->removeType == OBJECT_TABLE)
         before_drop_tables(*castNode(DropStmt, statement));
     // The commit will have no counter to draw from.
@@ -83,7 +90,7 @@ void handle_event(const EventTriggerData &event)
             else if (same_text(event.event, "table_rewrite"))
                 note_rewrite();
             else if (same_text(event.event, "sql_drop"))
-                after_drops();
+                after_drops(event.parsetree);
             else
                 after_statement(event.parsetree);
         });

@@ -3,6 +3,7 @@
 #include "capture/track.h"
 #include "capture/versions.h"
 #include "catalog/store.h"
+#include "catalog/succession.h"
 #include "pg/spi.h"
 #include "source/kinds.h"
 
@@ -22,12 +23,12 @@ bool has_lost_key(const Capture &capture, const FlowOptions &flow)
         return source::kind_of(flow).is(SourceKind::InOrder) && pg::primary_key_of(capture.source).empty();
     if (!source::kind_of(flow).is(SourceKind::UniqueKeys))
         return false;
-    const Vec<FlowColumn> columns = catalog::select<FlowColumn>("pkey", flow.id);
+    const Vec<CaptureColumn> captured = catalog::select<CaptureColumn>("pkey", capture.id);
     // The flow's own names lag behind a rename.
     Vec<const char *> keys;
-    for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
-        if (columns.find([&](const FlowColumn &own) { return own.id == column.id && own.key_position; }))
-            keys.push(column.source_name);
+    for (const FlowColumn &column : catalog::select<FlowColumn>("pkey", flow.id)) {
+        if (const CaptureColumn *heir = column.key_position ? catalog::heir_of(captured, column.id) : nullptr)
+            keys.push(heir->source_name);
     }
     return !pg::is_unique_on(capture.source, keys);
 }

@@ -1,6 +1,9 @@
 #include "model/condition.h"
 
+#include "catalog/condition_text.h"
+#include "pg/cast.h"
 #include "pg/error.h"
+#include "pg/expression.h"
 #include "pg/session.h"
 #include "pg/sql.h"
 
@@ -60,6 +63,18 @@ bool grows_too_large(Node *node, void *context)
     return walk(operation->lexpr, left_copies) || walk(operation->rexpr, between ? 2 : 1);
 }
 
+Node *parameter_for(ColumnId id, pg::Type type)
+{
+    Param *parameter = makeNode(Param);
+    parameter->paramkind = PARAM_EXTERN;
+    parameter->paramid = number_of(id);
+    parameter->paramtype = type.oid;
+    parameter->paramtypmod = type.typmod;
+    parameter->paramcollid = type.collation;
+    parameter->location = -1;
+    return pg::as_node(parameter);
+}
+
 struct Naming {
     const Flow &flow;
     const Offer &offer;
@@ -80,40 +95,52 @@ Node *column_as_parameter(ParseState *parse, ColumnRef *reference)
              psprintf("column \"%s\" does not exist, or is not captured", NameListToString(reference->fields)),
              condition_hint);
 
-    Param *parameter = makeNode(Param);
-    parameter->paramkind = PARAM_EXTERN;
-    parameter->paramid = number_of(column->id);
-    parameter->paramtype = column->type.oid;
-    parameter->paramtypmod = column->type.typmod;
-    parameter->paramcollid = column->type.collation;
-    parameter->location = reference->location;
-    return reinterpret_cast<Node *>(parameter);
+    return parameter_for(column->id, column->type);
 }
 
-struct Binding {
-    const Offer &offer;
-    Vec<const Offered *> inputs;
-};
-
-Node *parameter_as_input(ParseState *parse, ParamRef *reference)
+Node *without_cast(Node *node)
 {
-    auto &binding = *static_cast<Binding *>(parse->p_ref_hook_state);
-    const Offered *column = binding.offer.find(ColumnId{reference->number});
-    if (column == nullptr || column->state != ColumnState::Live)
-        return nullptr;
-    if (!binding.inputs.contains(column))
-        binding.inputs.push(column);
-    const auto index = binding.inputs.index_of(column);
-    return reinterpret_cast<Node *>(makeVar(1, static_cast<AttrNumber>(index + 1), column->type.oid,
-                                            column->type.typmod, column->type.collation, 0));
+    return IsA(node, TypeCast) && IsA(castNode(TypeCast, node)->arg, A_Const) ? castNode(TypeCast, node)->arg : node;
 }
 
-} // namespace
-
-Node *analyze_condition(const char *text, ParseState *parse)
+bool is_named(const A_Expr &operation, const char *name)
 {
-    parse->p_sourcetext = text;
-    Node *raw = parse_one_expression(text);
+    return same_text(strVal(llast(operation.name)), name);
+}
+
+bool is_equality(const A_Expr &operation)
+{
+    return operation.lexpr != nullptr && (is_named(operation, "=") || is_named(operation, "<>"));
+}
+
+// The server printed each constant with its type. One that a column is to equal can take the column's instead. Another
+// type may have another order, so no other comparison can.
+bool loosen_constants(Node *node, void *context)
+{
+    if (node == nullptr)
+        return false;
+    check_stack_depth();
+    if (IsA(node, A_Expr) && is_equality(*castNode(A_Expr, node))) {
+        A_Expr *operation = castNode(A_Expr, node);
+        if (IsA(operation->rexpr, ParamRef))
+            operation->lexpr = without_cast(operation->lexpr);
+        if (IsA(operation->lexpr, ParamRef))
+            operation->rexpr = without_cast(operation->rexpr);
+        // That is how it prints IN and NOT IN.
+        const bool is_in = operation->kind == (is_named(*operation, "=") ? AEXPR_OP_ANY : AEXPR_OP_ALL);
+        if (IsA(operation->lexpr, ParamRef) && is_in && IsA(operation->rexpr, A_ArrayExpr)) {
+            List *items = NIL;
+            for (Node *item : pg::nodes_of(castNode(A_ArrayExpr, operation->rexpr)->elements))
+                items = lappend(items, without_cast(item));
+            operation->kind = AEXPR_IN;
+            operation->rexpr = pg::as_node(items);
+        }
+    }
+    return raw_expression_tree_walker(node, pg::for_walker(loosen_constants), context);
+}
+
+Node *analyze(Node *raw, ParseState *parse)
+{
     if (Growth growth; grows_too_large(raw, &growth))
         fail(ERRCODE_STATEMENT_TOO_COMPLEX, "it is too complex", "Move the logic into a function.");
     Node *expression = transformExpr(parse, raw, EXPR_KIND_OTHER);
@@ -123,6 +150,75 @@ Node *analyze_condition(const char *text, ParseState *parse)
     expression = coerce_to_boolean(parse, expression, "a condition");
     assign_expr_collations(parse, expression);
     return expression;
+}
+
+// Null for a column that is not there.
+using Binder = Callback<Node *(ColumnId)>;
+
+Node *bind_as_given(const char *stored, Binder binder, bool loosely)
+{
+    ParseState *parse = make_parsestate(nullptr);
+    parse->p_sourcetext = stored;
+    parse->p_ref_hook_state = &binder;
+    parse->p_paramref_hook = [](ParseState *state, ParamRef *reference) {
+        return (*static_cast<Binder *>(state->p_ref_hook_state))(ColumnId{reference->number});
+    };
+    Node *raw = parse_one_expression(stored);
+    if (loosely)
+        loosen_constants(raw, nullptr);
+    return analyze(raw, parse);
+}
+
+// A column may have another type than when the condition was given, as when one enum has replaced another.
+Node *bind(const char *stored, Binder binder)
+{
+    Node *bound = nullptr;
+    if (pg::attempt([&] { bound = bind_as_given(stored, binder, false); }) != nullptr)
+        bound = bind_as_given(stored, binder, true);
+    return bound;
+}
+
+} // namespace
+
+Node *analyze_condition(const char *text, ParseState *parse)
+{
+    parse->p_sourcetext = text;
+    return analyze(parse_one_expression(text), parse);
+}
+
+Node *bind_condition(const char *stored, const Offer &offer)
+{
+    return bind(stored, [&](ColumnId id) {
+        const Offered *heir = offer.heir_of(id);
+        return heir != nullptr ? parameter_for(id, heir->type) : nullptr;
+    });
+}
+
+void require_conditions_to_fit(const Flow &flow, const Offer &offer)
+{
+    for (const auto condition : catalog::conditions) {
+        const char *stored = flow.options.*condition;
+        const ErrorData *error = stored == nullptr ? nullptr : pg::attempt([&] {
+            pg::as_owner(pg::owner_of(flow.target()), flow.options.time_zone, [&] { bind_condition(stored, offer); });
+        });
+        if (error == nullptr)
+            continue;
+        pg::Sql columns;
+        pg::Separator comma;
+        for (const ColumnId id : catalog::columns_in_condition(stored)) {
+            if (const Offered *heir = offer.heir_of(id))
+                columns << comma() << "\"" << heir->name << "\"";
+        }
+        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             psprintf("flow %s has stopped: its condition on %s no longer works: %s", flow.name(),
+                      *columns.text() != '\0' ? columns.text() : "no column", error->message),
+             "Give the flow a new condition with cdc_scd.alter_flow().");
+    }
+}
+
+const char *print_condition(Node *bound)
+{
+    return deparse_expression(bound, NIL, false, false);
 }
 
 const char *resolve_condition(const char *text, const char *argument, const Flow &flow, const Offer &offer)
@@ -138,6 +234,7 @@ const char *resolve_condition(const char *text, const char *argument, const Flow
         schemas.push(get_namespace_name(schema));
 
     const char *stored = nullptr;
+    bool is_volatile = false;
     pg::reading_argument(argument, condition_hint, [&] {
         pg::as_role(owner, [&] {
             pg::set_locally("search_path", pg::name_list(schemas));
@@ -146,50 +243,88 @@ const char *resolve_condition(const char *text, const char *argument, const Flow
             parse->p_pre_columnref_hook = column_as_parameter;
             parse->p_ref_hook_state = &naming;
             Node *expression = analyze_condition(text, parse);
-            pg::as_owner(owner, flow.options.time_zone,
-                         [&] { stored = deparse_expression(expression, NIL, false, false); });
+            pg::as_owner(owner, flow.options.time_zone, [&] { stored = print_condition(expression); });
+            is_volatile = contain_volatile_functions(expression);
         });
     });
+    const auto number_of_column = [](ColumnId id) { return number_of(id); };
     pg::as_owner(owner, flow.options.time_zone,
-                 [&] { const Condition usable(stored, argument, offer, [](ColumnId) { return 0; }); });
+                 [&] { const Condition usable(stored, argument, offer, number_of_column); });
+    if (is_volatile)
+        warn(psprintf("%s calls a volatile function, so its result may depend on when the flow is applied", argument),
+             "If the function gives the same answer for the same row, declare it IMMUTABLE or STABLE.");
     return stored;
 }
 
 Condition::Condition(const char *stored, const char *argument, const Offer &offer, Callback<int(ColumnId)> position_of)
+    : stored_(stored), argument_(argument), offer_(offer)
 {
     if (stored == nullptr)
         return;
-
-    Binding binding{offer, {}};
-    pg::reading_argument(argument, "Give the condition again with cdc_scd.alter_flow().", [&] {
-        ParseState *parse = make_parsestate(nullptr);
-        parse->p_paramref_hook = parameter_as_input;
-        parse->p_ref_hook_state = &binding;
-        state_ = ExecInitExpr(expression_planner(reinterpret_cast<Expr *>(analyze_condition(stored, parse))), nullptr);
-    });
-
-    Vec<pg::Type> types;
-    for (const Offered *column : binding.inputs) {
-        types.push(column->type);
-        positions_.push(position_of(column->id));
+    for (const ColumnId id : catalog::columns_in_condition(stored)) {
+        for (const Origin &origin : offer.origins_of(id))
+            eras_.push({std::min(origin.through, PG_INT64_MAX - 1)});
     }
-    inputs_ = pg::make_slot(pg::make_descriptor(types));
-    context_ = CreateStandaloneExprContext();
-    context_->ecxt_scantuple = inputs_;
+    std::sort(eras_.begin(), eras_.end(), [](const Era &a, const Era &b) { return a.through < b.through; });
+    compile(eras_.push({PG_INT64_MAX}), position_of);
 }
 
-bool Condition::holds(TupleTableSlot *row) const
+void Condition::compile(Era &era, Callback<int(ColumnId)> position_of) const
 {
-    if (state_ == nullptr)
+    Vec<pg::Type> types;
+    Vec<int> positions;
+    const auto input = [&](ColumnId id, bool in_type_of_heir) -> Node * {
+        const Offered *heir = offer_.heir_of(id);
+        if (heir == nullptr)
+            return nullptr;
+        const Origin *origin = offer_.origins_of(id).find(
+            [&](const Origin &earlier) { return era.through != PG_INT64_MAX && earlier.through >= era.through; });
+        const pg::Type type = origin != nullptr ? origin->type : heir->type;
+        const int position = origin != nullptr ? origin->position : position_of(heir->id);
+        if (!positions.contains(position)) {
+            positions.push(position);
+            types.push(type);
+        }
+        const auto number = static_cast<AttrNumber>(positions.index_of(position) + 1);
+        Node *value = pg::as_node(makeVar(1, number, type.oid, type.typmod, type.collation, 0));
+        return in_type_of_heir ? pg::cast_to(value, heir->type) : value;
+    };
+
+    pg::reading_argument(argument_, "Give the condition again with cdc_scd.alter_flow().", [&] {
+        Node *bound = nullptr;
+        const auto bind_to = [&](bool in_type_of_heir) {
+            types.clear();
+            positions.clear();
+            bound = bind(stored_, [&](ColumnId id) { return input(id, in_type_of_heir); });
+        };
+        if (era.through == PG_INT64_MAX)
+            bind_to(false);
+        else if (pg::attempt([&] { bind_to(false); }) != nullptr)
+            bind_to(true);
+        era.state = ExecInitExpr(expression_planner(pg::as_expr(bound)), nullptr);
+    });
+    era.positions = positions;
+    era.context = CreateStandaloneExprContext();
+    era.context->ecxt_scantuple = pg::make_slot(pg::make_descriptor(types));
+}
+
+bool Condition::holds(TupleTableSlot *row, Version version) const
+{
+    if (eras_.empty())
         return false;
-    ExecClearTuple(inputs_);
-    for (int i = 0; i < positions_.size(); i++)
-        pg::set_value(inputs_, i, row->tts_values[positions_[i]], row->tts_isnull[positions_[i]]);
-    ExecStoreVirtualTuple(inputs_);
+    Era &era = *eras_.find([&](const Era &candidate) { return version <= candidate.through; });
+    // Only changes have a version, and they lie as the offer says.
+    if (era.state == nullptr)
+        in_context(memory_, [&] { compile(era, [&](ColumnId id) { return offer_.find(id)->position; }); });
+
+    TupleTableSlot *inputs = ExecClearTuple(era.context->ecxt_scantuple);
+    for (int i = 0; i < era.positions.size(); i++)
+        pg::set_value(inputs, i, row->tts_values[era.positions[i]], row->tts_isnull[era.positions[i]]);
+    ExecStoreVirtualTuple(inputs);
 
     bool null = false;
-    const bool result = DatumGetBool(ExecEvalExprSwitchContext(state_, context_, &null));
-    ResetExprContext(context_);
+    const bool result = DatumGetBool(ExecEvalExprSwitchContext(era.state, era.context, &null));
+    ResetExprContext(era.context);
     return result && !null;
 }
 

@@ -34,6 +34,11 @@ bool Flow::is_successor(const FlowColumn &column) const
     }) != nullptr;
 }
 
+bool Flow::has_takeover() const
+{
+    return columns.find([](const FlowColumn &column) { return column.takes_over_at.has_value(); }) != nullptr;
+}
+
 FlowColumn *Flow::column(ColumnId id) const
 {
     return columns.find([&](const FlowColumn &column) { return column.id == id; });
@@ -51,7 +56,12 @@ Vec<FlowColumn *> Flow::held_columns() const
 
 Vec<FlowColumn *> Flow::read_columns() const
 {
-    const Vec<ColumnId> tested = catalog::condition_columns(options);
+    Vec<ColumnId> tested = catalog::condition_columns(options);
+    for (int i = 0; i < tested.size(); i++) {
+        const FlowColumn *named = column(tested[i]);
+        if (named != nullptr && named->successor && !tested.contains(*named->successor))
+            tested.push(*named->successor);
+    }
     Vec<FlowColumn *> found;
     for (FlowColumn &column : columns) {
         if (column.live() &&
@@ -96,6 +106,7 @@ Flow load_flow(const FlowOptions &options)
 {
     Flow flow = load_flow_without_columns(options);
     flow.columns = catalog::select<FlowColumn>("pkey", options.id);
+    flow.retypings = catalog::select<Retyping>("pkey", options.id);
     return flow;
 }
 

@@ -15,6 +15,8 @@ struct Flow {
     Vec<Capture> captures;
     // What ties it to them, if it reads a view.
     Vec<FlowCapture> links;
+    // Those that its tables have yet to follow, oldest first.
+    Vec<Retyping> retypings{};
 
     Oid target() const { return options.target; }
     // InvalidOid once it is dropped.
@@ -38,12 +40,18 @@ struct Flow {
     // Whether its view has gained the column, and the target's rows have yet to get their values.
     bool is_being_filled(const FlowColumn &column) const
     {
-        return checkpoint().known_columns && number_of(column.id) > *checkpoint().known_columns;
+        return options.reads_view && (column.takes_over_at || (checkpoint().known_columns &&
+                                                               number_of(column.id) > *checkpoint().known_columns));
     }
     // Whether it has taken the name of a retired one, as after a change of type.
     bool is_successor(const FlowColumn &column) const;
 
+    // Whether current rows have yet to get a successor's values, or to be matched with retyped keys.
+    bool has_takeover() const;
+
     FlowColumn *column(ColumnId id) const;
+    // The greatest of their ids.
+    int32 last_column_number() const { return columns.empty() ? 0 : number_of(columns.back().id); }
     // Those that the target holds, whether or not the source still has them.
     Vec<FlowColumn *> held_columns() const;
     // The live columns that the flow has a use for.

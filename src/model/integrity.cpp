@@ -45,12 +45,13 @@ bool roles_agree(const Flow &flow, const SourceKind &kind)
 
 bool columns_agree(const Flow &flow, const Offer &offer)
 {
+    int32 number = 0;
     for (int i = 0; i < flow.columns.size(); i++) {
         const FlowColumn &column = flow.columns[i];
         const bool is_offered = offer.kind->has_columns_of_capture()
                                     ? i < offer.columns.size() && offer.columns[i].id == column.id
-                                    : column.id == ColumnId{i + 1};
-        if (!is_offered || (column.key_position && !column.held()) ||
+                                    : column.is_set_aside() || column.id == ColumnId{++number};
+        if (!is_offered || (column.is_set_aside() && column.live()) || (column.key_position && !column.held()) ||
             (column.previous_name != nullptr && !flow.keeps_previous()))
             return false;
     }

@@ -36,8 +36,13 @@ scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column)
 {
     const Pass pass = layout.pass;
     scd::ColumnRule rule{column.tracked, !column.live() && layout.offer.find(column.id)->lost_after < pass.through};
-    if (!layout.flow.is_being_filled(column))
+    if (!layout.flow.is_being_filled(column)) {
+        if (column.takes_over_at && !column.is_essential()) {
+            rule.tracked = column.earlier_role != EarlierRole::Untracked;
+            rule.is_new = column.earlier_role == EarlierRole::New;
+        }
         return rule;
+    }
     // A successor is all that still tells its predecessor's changes apart, in pending events and in a feed's old ones.
     rule.is_new = !layout.flow.is_successor(column);
     rule.tracked = rule.tracked && !(pass.fills && (rule.is_new || pass.corrects));

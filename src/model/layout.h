@@ -16,6 +16,8 @@ struct Pass {
     bool corrects = false;
     // It gives the target's rows their values in the columns that a view has gained.
     bool fills = false;
+    // As a correction, it deletes no key that the source lacks.
+    bool spares_keys = false;
 };
 
 inline constexpr Pass correcting_pass{PG_INT64_MAX, true};

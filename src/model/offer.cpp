@@ -28,49 +28,62 @@ FlowColumn new_flow_column(const Flow &flow, const Offered &offered)
     column.id = offered.id;
     column.state = offered.state;
     column.source_name = column.followed_name = offered.name;
+    column.successor = offered.successor;
     note_type(column, offered.type);
     return column;
 }
 
-Offer offer_by_name(const SourceKind &kind, const Flow &flow)
+Offer begin_offer(const SourceKind &kind, Oid table, const Flow &flow)
 {
-    const Vec<pg::Column> source = pg::columns_of(flow.source());
-    Offer offer{&kind, flow.source(), {}};
-    for (const FlowColumn &known : flow.columns) {
-        Offered &offered = offer.columns.push({});
-        offered.id = known.id;
-        offered.name = known.source_name;
-        offered.state = known.state;
-        const pg::Column *column = known.live() ? pg::named(source, known.source_name) : nullptr;
-        if (column != nullptr && pg::widens({known.type, known.typmod}, column->type)) {
-            offered.type = column->type;
-            offered.position = column->position();
-        } else if (known.live()) {
-            offered.state = ColumnState::Dropped;
-        }
-    }
-
-    for (const pg::Column &column : source) {
-        Offered *same_name = offer.columns.find([&](const Offered &offered) {
-            return offered.state == ColumnState::Dropped && same_text(offered.name, column.name);
-        });
-        if (same_name != nullptr)
-            same_name->state = ColumnState::Retired;
-        if (offer.columns.find([&](const Offered &offered) { return offered.position == column.position(); }))
-            continue;
-
-        Offered added{
-            ColumnId{offer.columns.size() + 1}, ColumnState::Live, column.name, column.type, column.position(), {}, {}};
-        if (same_name != nullptr)
-            added.predecessor = same_name->id;
-        offer.columns.push(added);
+    Offer offer{&kind, table, {}};
+    for (const FlowColumn &column : flow.columns) {
+        if (column.is_set_aside())
+            offer.columns.push({column.id, ColumnState::Retired, column.source_name, {}});
     }
     return offer;
+}
+
+void stand_in_for(Offered &essential, Offered &successor, const Flow &flow)
+{
+    const Offered lost = std::exchange(essential, successor);
+    essential.id = lost.id;
+    const FlowColumn *known = flow.column(successor.id);
+    successor = {successor.id, ColumnState::Retired, known != nullptr ? known->followed_name : successor.name, {}};
+    successor.successor = lost.id;
 }
 
 const Offered *Offer::find(ColumnId id) const
 {
     return columns.find([&](const Offered &offered) { return offered.id == id; });
+}
+
+const Offered *Offer::heir_of(ColumnId id) const
+{
+    const Offered *heir = find(id);
+    // A damaged catalog may have a cycle.
+    for (int i = 0; heir != nullptr && heir->successor && i < columns.size(); i++)
+        heir = find(*heir->successor);
+    return heir != nullptr && heir->state == ColumnState::Live ? heir : nullptr;
+}
+
+Vec<Origin> Offer::origins_of(ColumnId id) const
+{
+    // A retyped column has no values of its own from before.
+    const Offered *column = find(id);
+    const auto was_retyped_into_it = [&](const Offered &other) {
+        return other.successor == column->id && !other.succeeded_at && other.id < column->id;
+    };
+    while (column != nullptr && columns.find(was_retyped_into_it) != nullptr)
+        column = columns.find(was_retyped_into_it);
+
+    Vec<Origin> origins;
+    for (int i = 0; column != nullptr && i < columns.size(); i++) {
+        origins.append(column->earlier);
+        if (column->successor && column->position >= 0)
+            origins.push({column->type, column->position, column->lost_after});
+        column = column->successor ? find(*column->successor) : nullptr;
+    }
+    return origins;
 }
 
 const Offered *Offer::named(const char *name) const

@@ -24,6 +24,14 @@ struct SourceKind {
     bool has_columns_of_capture() const { return is(Captured) && !is(View); }
 };
 
+// Where the values of an earlier column of the same name lie in a change table.
+struct Origin {
+    pg::Type type;
+    int position;
+    // The last version that has them.
+    Version through;
+};
+
 struct Offered {
     ColumnId id{};
     ColumnState state = ColumnState::Live;
@@ -32,10 +40,18 @@ struct Offered {
     pg::Type type;
     // In Offer::table. -1 if it is not there.
     int position = -1;
-    std::optional<ColumnId> predecessor;
     const char *initial_value = nullptr;
     // For a captured column that the source has lost, the last version that has its values.
     Version lost_after = 0;
+    // The column that has its roles now.
+    std::optional<ColumnId> successor{};
+    // Since when. Empty if that is the same column of the source, retyped.
+    std::optional<Version> succeeded_at{};
+
+    // An essential column stays the same one to its flow, and takes its successors' values. These two are for that.
+    Span<Origin> earlier{};
+    // When its values were last replaced, until the flow has followed.
+    std::optional<Version> replaced_at{};
 };
 
 // A record of an offered column, which the flow does not yet hold.
@@ -49,6 +65,10 @@ struct Offer {
     Vec<Offered> columns;
 
     const Offered *find(ColumnId id) const;
+    // The column itself if it is live, or else the successor that is. Null if there is none.
+    const Offered *heir_of(ColumnId id) const;
+    // What stood for the column before its heir, oldest first.
+    Vec<Origin> origins_of(ColumnId id) const;
     // Of the live ones. Null if there is none.
     const Offered *named(const char *name) const;
     Vec<pg::Column> live() const;
@@ -60,7 +80,9 @@ struct Offer {
     pg::Type instant_type(const Flow &flow) const;
 };
 
-// For a source with no capture to number its columns: they are matched with the flow's by name.
-Offer offer_by_name(const SourceKind &kind, const Flow &flow);
+// A list that begins with the columns which the flow has set aside, and of which no source knows.
+Offer begin_offer(const SourceKind &kind, Oid table, const Flow &flow);
+// Has an essential column take the place of its successor, which the flow retires.
+void stand_in_for(Offered &essential, Offered &successor, const Flow &flow);
 
 } // namespace cdc

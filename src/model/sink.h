@@ -23,6 +23,8 @@ public:
     // Once for each key. `key` has the held columns, and lasts until the call returns. Returns whether anything
     // changes.
     virtual bool take(scd::Row key, scd::KeyEvents &events) = 0;
+    // Instead of take: gives the key's current row these of the values, in place. Returns whether anything changes.
+    virtual bool fill(scd::Row /*values*/, const bool * /*filled*/) { return false; }
     // Why the event is too wide to be taken, or null.
     virtual const char *misfit(const scd::Event &) const { return nullptr; }
     // Null if there can be none.

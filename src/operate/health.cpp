@@ -6,6 +6,7 @@
 #include "capture/versions.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
+#include "model/condition.h"
 #include "operate/audit.h"
 #include "pg/error.h"
 #include "pg/session.h"
@@ -67,6 +68,7 @@ void require_able_to_go_on(const Flow &flow)
     const source::Source &source = source::open_source(flow);
     const Offer offer = source.offer();
     target::require_essential_columns(flow, offer);
+    require_conditions_to_fit(flow, offer);
     target::require_ledger(flow);
     flow::require_not_stopped(flow);
     source.require_able_to_read(offer);

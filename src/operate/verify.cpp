@@ -91,7 +91,8 @@ void verify_rows(Flow &flow, Report report)
             report_for(event.values, *problem);
     };
 
-    const bool has_state = source.lock_state();
+    // Until the next apply, current rows may lack a successor's values.
+    const bool has_state = !flow.has_takeover() && source.lock_state();
     flow::lock_before_snapshot(flow);
     pg::with_latest_snapshot([&](Snapshot snapshot) {
         target::find_damage(layout, snapshot, report_damage, nullptr);

@@ -6,6 +6,8 @@
 namespace cdc::pg {
 namespace {
 
+constexpr const char *passing_name = "cdc_scd_renamed";
+
 int own_ddl_depth = 0;
 
 } // namespace
@@ -145,21 +147,19 @@ void rename_column(Oid table, const char *from, const char *to)
     execute_ddl(Sql() << "ALTER TABLE " << Table{table} << " RENAME COLUMN " << Ident{from} << " TO " << Ident{to});
 }
 
-void convert_column(Oid table, const char *name, Type type)
-{
-    execute_ddl(Sql() << "ALTER TABLE " << Table{table} << " ALTER COLUMN " << Ident{name} << " TYPE "
-                      << Declared{type});
-}
-
-void release_type(Oid table, const char *column)
-{
-    if (const std::optional<Column> found = find_column(table, column); found && is_user_defined(found->type.oid))
-        convert_column(table, column, plain_type(TEXTOID));
-}
-
 const char *free_column_name(Oid table, const char *name)
 {
     return numbered_name(name, [&](const char *candidate) { return find_column(table, candidate).has_value(); });
+}
+
+const char *passing_column_name(Oid table)
+{
+    return free_column_name(table, passing_name);
+}
+
+bool is_passing_name(const char *name)
+{
+    return strncmp(name, passing_name, strlen(passing_name)) == 0;
 }
 
 } // namespace cdc::pg

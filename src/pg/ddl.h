@@ -26,11 +26,11 @@ void set_owner(Oid table, Oid owner);
 // Existing rows show `initial`, or NULL, at no cost per row.
 void add_column(Oid table, const char *name, Type type, const char *initial);
 void rename_column(Oid table, const char *from, const char *to);
-void convert_column(Oid table, const char *name, Type type);
-// Converts a column of a user-defined type to text, so that the type can be dropped.
-void release_type(Oid table, const char *column);
 // <name>__<n>, not yet a column of the table.
 const char *free_column_name(Oid table, const char *name);
+// The name that a column has for a moment, while several swap theirs.
+const char *passing_column_name(Oid table);
+bool is_passing_name(const char *name);
 
 // Whether a DDL statement of the extension's own is running.
 bool in_own_ddl();

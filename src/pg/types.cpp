@@ -26,18 +26,28 @@ bool modifier_widens(Oid type, int32 from, int32 to)
 {
     if (from == to || to < 0)
         return true;
+    constexpr std::array<Oid, 4> times{TIMEOID, TIMESTAMPOID, TIMESTAMPTZOID, TIMETZOID};
+    if (std::count(times.begin(), times.end(), type) > 0)
+        return to >= (from < 0 ? MAX_TIMESTAMP_PRECISION : from);
     if (from < 0)
         return false;
     if (type == NUMERICOID)
         return numeric_scale(to) >= numeric_scale(from) && digits_before_point(to) >= digits_before_point(from);
-    constexpr std::array<Oid, 7> measured_by_length{VARCHAROID,   BPCHAROID,      VARBITOID, TIMEOID,
-                                                    TIMESTAMPOID, TIMESTAMPTZOID, TIMETZOID};
-    return to > from && std::count(measured_by_length.begin(), measured_by_length.end(), type) > 0;
+    return to > from && (type == VARCHAROID || type == BPCHAROID || type == VARBITOID);
 }
 
 bool is_string(Oid type)
 {
     return type == TEXTOID || type == VARCHAROID;
+}
+
+// Two arrays convert as their elements do.
+void to_elements(Type &from, Type &to)
+{
+    if (OidIsValid(get_element_type(from.oid)) && OidIsValid(get_element_type(to.oid))) {
+        from.oid = get_element_type(from.oid);
+        to.oid = get_element_type(to.oid);
+    }
 }
 
 } // namespace
@@ -101,11 +111,7 @@ bool is_date_or_time(Oid type)
 
 bool widens(Type from, Type to)
 {
-    const Oid from_element = get_element_type(from.oid);
-    const Oid to_element = get_element_type(to.oid);
-    if (OidIsValid(from_element) && OidIsValid(to_element))
-        return widens({from_element, from.typmod}, {to_element, to.typmod});
-
+    to_elements(from, to);
     if (from.oid == to.oid)
         return modifier_widens(from.oid, from.typmod, to.typmod);
     // The old type may be gone. A domain, as an array's element, has constraints that old values need not meet.
@@ -123,6 +129,29 @@ bool widens(Type from, Type to)
     Oid function = InvalidOid;
     return to.typmod < 0 && to.oid != BPCHAROID &&
            find_coercion_pathway(to.oid, from.oid, COERCION_ASSIGNMENT, &function) == COERCION_PATH_RELABELTYPE;
+}
+
+bool narrows(Type from, Type to)
+{
+    to_elements(from, to);
+    const bool same_kind = (integer_digits(from.oid) > 0 && integer_digits(to.oid) > 0) ||
+                           (is_string(from.oid) && is_string(to.oid)) ||
+                           (from.oid == to.oid && (to.oid == BPCHAROID || to.oid == VARBITOID) && from.typmod >= 0) ||
+                           (from.oid == NUMERICOID && to.oid == NUMERICOID && from.typmod >= 0 && to.typmod >= 0 &&
+                            numeric_scale(from.typmod) == numeric_scale(to.typmod));
+    return same_kind && widens(to, from) && !widens(from, to);
+}
+
+Type holding_type(Type stored, Type wanted)
+{
+    return narrows(stored, wanted) ? Type{stored.oid, stored.typmod, wanted.collation} : wanted;
+}
+
+bool keeps_all_values(Type from, Type to)
+{
+    to_elements(from, to);
+    return widens(from, to) || (is_string(to.oid) && to.typmod < 0) ||
+           (from.oid == TIMESTAMPOID && to.oid == TIMESTAMPTZOID && modifier_widens(to.oid, from.typmod, to.typmod));
 }
 
 bool interchangeable(Oid a, Oid b)

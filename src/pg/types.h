@@ -32,6 +32,12 @@ bool compares_by_bytes(Oid collation);
 bool is_date_or_time(Oid type);
 // Whether every value of `from` is a value of `to`, with the same meaning.
 bool widens(Type from, Type to);
+// Whether `to` has only some of the values of `from`, and refuses the rest rather than rounding them.
+bool narrows(Type from, Type to);
+// What a column that has values of one type must become in order to take those of another too.
+Type holding_type(Type stored, Type wanted);
+// Whether a conversion neither refuses nor rounds any value.
+bool keeps_all_values(Type from, Type to);
 // Whether a value of one type can be read as a value of the other, and compares the same.
 bool interchangeable(Oid a, Oid b);
 // The smallest value of an integer type, or 0 for any other.

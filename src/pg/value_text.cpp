@@ -70,15 +70,6 @@ const char *map_leaves(const char *text, Oid type, Change change)
 
 } // namespace
 
-const char *widened_text(const char *text, Oid from)
-{
-    if (text == nullptr || (from != FLOAT4OID && from != FLOAT4ARRAYOID))
-        return text;
-    return map_leaves(text, from, [](const char *number, Oid) {
-        return to_text(DirectFunctionCall1(ftod, from_text(number, plain_type(FLOAT4OID))), FLOAT8OID);
-    });
-}
-
 const char *relabelled_text(const char *text, Oid type, Oid enum_type, const char *from, const char *to)
 {
     bool found = false;

@@ -5,8 +5,6 @@
 
 namespace cdc::pg {
 
-// The text of a value once its type has been widened: 0.1 as a real is another number as a double.
-const char *widened_text(const char *text, Oid from);
 // The text of a value of `type` after a label of an enum was renamed, however deep the enum lies in the type.
 const char *relabelled_text(const char *text, Oid type, Oid enum_type, const char *from, const char *to);
 

@@ -6,6 +6,7 @@
 #include "catalog/locks.h"
 #include "catalog/store.h"
 #include "pg/error.h"
+#include "source/captured_offer.h"
 
 namespace cdc::source {
 
@@ -104,24 +105,7 @@ Offer CapturedSource::columns() const
 {
     if (flow_.captures.empty() || !pg::exists(capture().change_table))
         fail_as_dropped("change table");
-
-    Offer offer{&kind_, capture().change_table, {}};
-    for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture().id)) {
-        Offered &offered = offer.columns.push({});
-        offered.id = column.id;
-        offered.state = column.state == ColumnState::Excluded ? ColumnState::Dropped : column.state;
-        offered.name = column.source_name;
-        offered.predecessor = column.predecessor;
-        offered.initial_value = column.initial_value;
-        if (const std::optional<pg::Column> stored = pg::find_column(offer.table, column.stored_name)) {
-            offered.type = stored->type;
-            offered.position = stored->position();
-            offered.lost_after = column.filled_from != nullptr ? PG_INT64_MAX : column.lost_after.value_or(0);
-        } else if (column.state == ColumnState::Live) {
-            offered.position = capture::position_of(capture(), column);
-        }
-    }
-    return offer;
+    return captured_offer(kind_, capture(), flow_);
 }
 
 // The source is among them only for a first load: TRUNCATE must not wait for a batch.
@@ -146,7 +130,7 @@ bool CapturedSource::has_work() const
                      "source is not finished",
                      flow_.name()),
             "They will be applied after the commit. After a deferred check, SET CONSTRAINTS ALL IMMEDIATE frees them.");
-    return !flow_.progress.loaded || has_changes_after(flow_.checkpoint().applied());
+    return !flow_.progress.loaded || flow_.has_takeover() || has_changes_after(flow_.checkpoint().applied());
 }
 
 void CapturedSource::lock_leaves()
@@ -182,7 +166,13 @@ void CapturedSource::begin_batch(const Offer &offer, const Limit &limit)
 
 Version CapturedSource::end_of_pass(const Offer &offer) const
 {
-    return offer.before_next_loss(flow_.checkpoint().applied(), horizon_->version);
+    const Version applied = flow_.checkpoint().applied();
+    Version through = offer.before_next_loss(applied, horizon_->version);
+    for (const FlowColumn &column : flow_.columns) {
+        if (column.takes_over_at > applied)
+            through = std::min(through, *column.takes_over_at);
+    }
+    return through;
 }
 
 std::optional<Pass> CapturedSource::next_pass(const Offer &offer)
@@ -245,7 +235,9 @@ Input captured_input(const Layout &layout)
         ids.push(offered.id);
         fields.push({name, offered.type, offered.position});
     }
-    return {ids, fields};
+    Input input{ids, fields};
+    input.version_position = capture::version_column;
+    return input;
 }
 
 } // namespace cdc::source

@@ -19,6 +19,7 @@ public:
     void begin_batch(const Offer &offer, const Limit &limit) override;
     std::optional<Pass> next_pass(const Offer &offer) override;
     int64 count_pending(Reading &reading) override;
+    bool has_reached(Version version) const override { return flow_.checkpoint().applied() >= version; }
 
 protected:
     ~CapturedSource() = default;
@@ -30,7 +31,8 @@ protected:
     virtual bool has_work() const;
     // Sets horizon_, once it is known that changes are pending.
     virtual void await_horizon(const Offer &offer);
-    // In a change from before a column was lost, NULL is a value. Afterwards it is unknown. So each gets its own pass.
+    // In a change from before a column was lost, NULL is a value. Afterwards it is unknown. So each gets its own pass,
+    // as do the changes before and after a takeover.
     virtual Version end_of_pass(const Offer &offer) const;
 
     // These two are for a source that is a table.

@@ -2,6 +2,7 @@
 
 #include "pg/error.h"
 #include "source/captured.h"
+#include "source/filling.h"
 
 namespace cdc::source {
 namespace {
@@ -13,6 +14,8 @@ public:
     using CapturedSource::CapturedSource;
 
     Checkpoint read(Reading &reading) override;
+    bool begin_fill() override { return begin_repair().has_value(); }
+    void fill(Reading &reading) override;
     std::optional<Pass> begin_repair() override;
     Checkpoint repair(Reading &reading) override;
 
@@ -41,6 +44,14 @@ Checkpoint FeedSource::read(Reading &reading)
     });
     events.fold();
     return reached;
+}
+
+void FeedSource::fill(Reading &reading)
+{
+    const Version applied = flow_.checkpoint().applied();
+    Filling filling(reading, captured_input(reading.layout), applied);
+    scan_rows_at(applied, reading.snapshot, [&](TupleTableSlot *row, int64) { filling.add(row); });
+    filling.finish();
 }
 
 std::optional<Pass> FeedSource::begin_repair()

@@ -4,6 +4,7 @@
 #include "capture/track.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
+#include "model/offer_by_name.h"
 #include "pg/session.h"
 #include "source/polled.h"
 
@@ -177,7 +178,7 @@ const char *ViewSource::digest() const
         for (const CaptureColumn &column :
              catalog::select<CaptureColumn>("pkey", capture != nullptr ? capture->id : 0)) {
             if (column.state == ColumnState::Live && has_name(names, column.source_name))
-                captured << "," << number_of(column.id);
+                captured << "," << number_of(column.id) << " " << pg::required_column(table, column.source_name).type;
         }
     }
     // So may a column of the view: one that a flow gains has yet to be filled.
@@ -195,7 +196,7 @@ bool ViewSource::is_redefined() const
 void ViewSource::note_definition(Checkpoint &reached) const
 {
     reached.definition = digest();
-    reached.known_columns = flow_.columns.size();
+    reached.known_columns = flow_.last_column_number();
 }
 
 void ViewSource::lock_tables()

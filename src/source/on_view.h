@@ -20,6 +20,7 @@ public:
     void begin_batch(const Offer &offer, const Limit &limit) override;
     std::optional<Pass> next_pass(const Offer &offer) override;
     Checkpoint read(Reading &reading) final;
+    bool has_reached(Version) const override { return !is_redefined(); }
     Checkpoint repair(Reading &reading) final;
 
 protected:

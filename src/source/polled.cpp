@@ -1,5 +1,7 @@
 #include "source/polled.h"
 
+#include "model/offer_by_name.h"
+#include "model/route.h"
 #include "pg/error.h"
 #include "pg/spi.h"
 
@@ -18,7 +20,10 @@ void PolledSource::attach(Flow &flow, Oid relation)
 Offer PolledSource::columns() const
 {
     if (!pg::exists(flow_.source()))
-        fail_as_dropped("source");
+        fail(ERRCODE_UNDEFINED_TABLE, psprintf("the source of flow %s was dropped", flow_.name()),
+             psprintf("The target keeps its rows. Create the source again, with the same owner or the flow's, or call "
+                      "cdc_scd.drop_flow(%s).",
+                      flow_.argument()));
     return offer_by_name(kind_, flow_);
 }
 
@@ -40,12 +45,28 @@ Vec<Oid> PolledSource::lock_before_snapshot() const
 
 pg::Sql source_query(const Flow &flow)
 {
-    Vec<const char *> names;
-    for (const FlowColumn *column : flow.read_columns())
-        names.push(column->source_name);
     pg::Sql sql;
-    sql << "SELECT " << pg::name_list(names) << " FROM " << pg::Table{flow.source()};
+    pg::Separator comma;
+    sql << "SELECT ";
+    for (const FlowColumn *column : flow.read_columns()) {
+        sql << comma() << pg::Ident{column->source_name};
+        // The flow may have kept a wider type.
+        const std::optional<pg::Column> own = pg::find_column(flow.source(), column->source_name);
+        if (own && pg::needs_cast(own->type, type_of(*column)))
+            sql << "::" << type_of(*column);
+    }
+    sql << " FROM " << pg::Table{flow.source()} << " s";
     return sql;
+}
+
+const char *order_clause(const Flow &flow)
+{
+    pg::Sql sql;
+    pg::Separator comma;
+    sql << " ORDER BY ";
+    for (const FlowColumn *column : flow.in_role(&FlowColumn::order_position))
+        sql << comma() << "s." << pg::Ident{column->source_name};
+    return sql.text();
 }
 
 Input queried_input(const Layout &layout)

@@ -16,6 +16,7 @@ public:
     void begin_batch(const Offer &offer, const Limit &limit) override;
     std::optional<Pass> next_pass(const Offer &offer) override;
     Vec<Oid> lock_before_snapshot() const override;
+    bool has_reached(Version) const override { return !has_pass_; }
 
 protected:
     ~PolledSource() = default;
@@ -30,6 +31,8 @@ private:
 
 // "SELECT … FROM source" of the read columns, to which a WHERE clause can be added.
 pg::Sql source_query(const Flow &flow);
+// For that query, by the order_by columns.
+const char *order_clause(const Flow &flow);
 // Its rows.
 Input queried_input(const Layout &layout);
 

@@ -24,7 +24,8 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
     std::optional<EventSorter> sorter;
     int64 arrival = 0;
     const auto take = [&](Difference difference, scd::Event event) {
-        if (!becomes_event(purpose, difference, event))
+        if (!becomes_event(purpose, difference, event) ||
+            (event.operation == Operation::Vanish && reading.layout.pass.spares_keys))
             return;
         if (difference == Difference::Superseded)
             event.operation =

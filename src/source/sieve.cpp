@@ -20,9 +20,17 @@ Sieve::Sieve(Reading &reading, const Input &input)
       values_(make_array<Datum>(layout_.types.size())), nulls_(make_array<bool>(layout_.types.size()))
 {
     for (const Span<FlowColumn *> columns : {Span<FlowColumn *>(layout_.held), Span<FlowColumn *>(layout_.sequence)}) {
-        for (const FlowColumn *column : columns)
+        for (const FlowColumn *column : columns) {
+            const Offered &offered = *layout_.offer.find(column->id);
+            for (int i = offered.earlier.size() - 1; i >= 0; i--) {
+                const Origin &origin = offered.earlier[i];
+                fallbacks_.push({positions_.size(), origin.position, make<pg::Cast>(origin.type, offered.type)});
+            }
             positions_.push(input.position_of(column->id));
+        }
     }
+    if (!fallbacks_.empty())
+        converted_ = new_context();
     event_.values = row_of(values_, nulls_);
     event_.sequence = row_of(values_, nulls_, layout_.width());
 }
@@ -34,6 +42,22 @@ void Sieve::extract(TupleTableSlot *row, Datum time)
         const int position = positions_[i];
         nulls_[i] = position < 0 || row->tts_isnull[position];
         values_[i] = nulls_[i] ? 0 : row->tts_values[position];
+    }
+    if (converted_ != nullptr)
+        fall_back(row);
+}
+
+void Sieve::fall_back(TupleTableSlot *row)
+{
+    MemoryContextReset(converted_);
+    for (const Fallback &fallback : fallbacks_) {
+        if (row->tts_isnull[fallback.position])
+            continue;
+        in_context(converted_, [&] {
+            const NullableDatum cell = fallback.cast->convert(row->tts_values[fallback.position]);
+            values_[fallback.column] = cell.value;
+            nulls_[fallback.column] = cell.isnull;
+        });
     }
 }
 
@@ -48,13 +72,15 @@ Verdict Sieve::judge(TupleTableSlot *row, Datum time)
         return condemn(row, TextDatumGetCString(row->tts_values[*fault]));
 
     extract(row, time);
+    const std::optional<int> at = input_.version_position;
+    const Version version = at && !row->tts_isnull[*at] ? DatumGetInt64(row->tts_values[*at]) : PG_INT64_MAX;
     bool truncate = false;
     at_key(layout_, event_.values, [&] {
-        truncate = truncates_.holds(row);
+        truncate = truncates_.holds(row, version);
         fault_ = find_fault(row, truncate);
         if (fault_ != nullptr)
             return;
-        event_.operation = truncate || deletes_.holds(row) ? scd::Operation::Delete : scd::Operation::Upsert;
+        event_.operation = truncate || deletes_.holds(row, version) ? scd::Operation::Delete : scd::Operation::Upsert;
         fault_ = reading_.sink.misfit(event_);
     });
     return fault_ != nullptr ? Verdict::Bad : truncate ? Verdict::Truncate : Verdict::Event;

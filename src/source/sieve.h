@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/condition.h"
+#include "pg/cast.h"
 #include "pg/json.h"
 #include "source/reading.h"
 
@@ -14,6 +15,8 @@ struct Input {
     // For computed rows: where a text says why the row is bad, if it is, and where a jsonb adds to its reject.
     std::optional<int> fault_position{};
     std::optional<int> origin_position{};
+    // For changes. It is NULL in a row of the table itself.
+    std::optional<int> version_position{};
 
     // -1 if the rows do not have the column.
     int position_of(ColumnId id) const;
@@ -41,6 +44,14 @@ public:
     void refuse_before(std::optional<Datum> instant) { earliest_ = instant; }
 
 private:
+    // An older change has an essential column's value in the one that had its name then.
+    struct Fallback {
+        int column;
+        int position;
+        const pg::Cast *cast;
+    };
+
+    void fall_back(TupleTableSlot *row);
     const char *find_fault(TupleTableSlot *row, bool truncate);
 
     MemoryContext context_ = CurrentMemoryContext;
@@ -48,6 +59,9 @@ private:
     const Layout &layout_;
     Input input_;
     Vec<int> positions_;
+    // For each column, the latest first.
+    Vec<Fallback> fallbacks_;
+    MemoryContext converted_ = nullptr;
     Vec<FlowColumn *> order_;
     Condition deletes_;
     Condition truncates_;

@@ -57,6 +57,12 @@ public:
     // How many events later batches would read.
     virtual int64 count_pending(Reading & /*reading*/) { return 0; }
 
+    // Between passes: whether the batch has read all up to a column's takes_over_at.
+    virtual bool has_reached(Version version) const = 0;
+    // Locks what fill reads. Returns false if the batch's passes give current rows a successor's values anyway.
+    virtual bool begin_fill() { return false; }
+    virtual void fill(Reading & /*reading*/) {}
+
     // verify. Returns false, or locks a state that the target should equal.
     virtual bool lock_state() { return false; }
     // Gives all of that state, in any order, and the keys that pending changes will reach.

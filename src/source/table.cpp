@@ -6,6 +6,7 @@
 #include "capture/transaction.h"
 #include "pg/error.h"
 #include "source/captured.h"
+#include "source/filling.h"
 #include "source/reconcile.h"
 #include "source/repeats.h"
 #include "source/survey.h"
@@ -25,6 +26,9 @@ public:
 
     std::optional<Pass> next_pass(const Offer &offer) override;
     Checkpoint read(Reading &reading) override;
+
+    bool begin_fill() override;
+    void fill(Reading &reading) override;
 
     bool lock_state() override;
     void yield_state(Reading &reading, Comparison &comparison) override;
@@ -86,9 +90,13 @@ Checkpoint TableSource::read(Reading &reading)
     Checkpoint reached = flow_.checkpoint();
     if (const std::optional<Version> drop = std::exchange(unchecked_key_drop_, std::nullopt)) {
         reached.key_checked_version = drop;
-        keys_repeat_ = flow_.progress.loaded && has_repeated_keys(reading, horizon_->version, [&](auto visit) {
-                           for_each_original(reading, visit);
-                       });
+        // Rows cannot be counted across a change of their keys, after which the target is compared anyway.
+        const bool has_new_keys = flow_.columns.find([](const FlowColumn &column) {
+            return column.key_position && column.takes_over_at;
+        }) != nullptr;
+        keys_repeat_ =
+            flow_.progress.loaded && !has_new_keys &&
+            has_repeated_keys(reading, horizon_->version, [&](auto visit) { for_each_original(reading, visit); });
         // Only the horizon is known to have unique keys.
         if (keys_repeat_)
             batch_size_.reset();
@@ -141,6 +149,26 @@ void TableSource::for_each_original(Reading &reading, Callback<void(scd::Row)> v
             visit(row->values);
         rows->close();
     }
+}
+
+bool TableSource::begin_fill()
+{
+    lock_leaves();
+    return true;
+}
+
+// At the checkpoint, a key had the row that its next change removes, or else the one that it has now.
+void TableSource::fill(Reading &reading)
+{
+    Filling filling(reading, captured_input(reading.layout), flow_.checkpoint().applied());
+    scan_changes({flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {
+        if (!change.adds())
+            filling.add(change.row);
+        return true;
+    });
+    for (const Oid leaf : leaves_[0])
+        capture::scan_leaf(capture(), leaf, reading.snapshot, [&](TupleTableSlot *row) { filling.add(row); });
+    filling.finish();
 }
 
 bool TableSource::lock_state()

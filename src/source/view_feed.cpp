@@ -77,8 +77,7 @@ void ViewFeed::add_rows(int capture, Version version, Snapshot snapshot, Unorder
         for (Arm *arm : arms_) {
             if (arm->table().capture().id != read.id)
                 continue;
-            arm->table().load(row);
-            arm->show(nullptr, [&](TupleTableSlot *shown) { events.add(shown, number); });
+            arm->show(arm->table().load(row), [&](TupleTableSlot *shown) { events.add(shown, number); });
         }
     });
 }

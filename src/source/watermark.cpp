@@ -1,6 +1,7 @@
 #include "source/watermark.h"
 
 #include "pg/distance.h"
+#include "source/filling.h"
 #include "source/polled.h"
 #include "source/reconcile.h"
 #include "source/staging.h"
@@ -22,11 +23,23 @@ public:
     Checkpoint read(Reading &reading) override;
     int64 count_pending(Reading &reading) override;
 
+    bool begin_fill() override { return true; }
+    void fill(Reading &reading) override;
+
     bool lock_state() override { return flow_.progress.loaded; }
     void yield_state(Reading &reading, Comparison &comparison) override;
     std::optional<Pass> begin_repair() override { return correcting_pass; }
     Checkpoint repair(Reading &reading) override;
 };
+
+// Of two rows that tie, the later by order_by counts.
+void for_each_row(const Flow &flow, Callback<void(TupleTableSlot *)> visit)
+{
+    pg::query(source_query(flow) << order_clause(flow), {}, [&](TupleTableSlot *row) {
+        visit(row);
+        return true;
+    });
+}
 
 void for_each_pending(Reading &reading, Callback<void(TupleTableSlot *)> visit)
 {
@@ -92,18 +105,17 @@ int64 WatermarkSource::count_pending(Reading &reading)
     return rows;
 }
 
+void WatermarkSource::fill(Reading &reading)
+{
+    Filling filling(reading, queried_input(reading.layout), 0);
+    for_each_row(flow_, [&](TupleTableSlot *row) { filling.add(row); });
+    filling.finish();
+}
+
 void WatermarkSource::yield_state(Reading &reading, Comparison &comparison)
 {
-    // Of two rows that tie, the later by order_by counts.
-    Vec<const char *> order;
-    for (const FlowColumn *column : flow_.in_role(&FlowColumn::order_position))
-        order.push(column->source_name);
-
     Survey survey(reading, queried_input(reading.layout), comparison);
-    pg::query(source_query(flow_) << " ORDER BY " << pg::name_list(order), {}, [&](TupleTableSlot *row) {
-        survey.add_known(row);
-        return true;
-    });
+    for_each_row(flow_, [&](TupleTableSlot *row) { survey.add_known(row); });
     for_each_pending(reading, [&](TupleTableSlot *row) { survey.add_pending(row); });
 }
 

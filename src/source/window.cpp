@@ -157,8 +157,7 @@ void Window::for_each_unseen(Callback<void(TupleTableSlot *)> visit)
 
     const Range from_checkpoint = range(names_);
     const auto read_window = [&] {
-        pg::query(source_query(flow_) << " WHERE " << from_checkpoint.condition << " ORDER BY "
-                                      << pg::name_list(names_),
+        pg::query(source_query(flow_) << " WHERE " << from_checkpoint.condition << order_clause(flow_),
                   from_checkpoint.parameters, take_row);
     };
     // A batch that may stop early should walk an index rather than sort the whole backlog each time.

@@ -2,6 +2,7 @@
 
 #include "model/error_context.h"
 #include "model/lateness.h"
+#include "scd/fill.h"
 #include "scd/fold.h"
 #include "target/damage.h"
 #include "target/room.h"
@@ -36,6 +37,7 @@ public:
     explicit Dimension(const Opening &opening);
 
     bool take(scd::Row key, scd::KeyEvents &events) override;
+    bool fill(scd::Row values, const bool *filled) override;
     const char *misfit(const scd::Event &event) const override { return room_.misfit(event); }
     LiveRows *live_rows() override { return snapshot_ ? make<LiveCursor>(layout_, *snapshot_) : nullptr; }
 
@@ -49,6 +51,8 @@ public:
 
 private:
     bool insert_truncate(scd::Row sequence);
+    // Returns whether the body changes anything.
+    bool change_key(scd::Row key, Action body);
 
     MemoryContext context_ = CurrentMemoryContext;
     const Layout &layout_;
@@ -62,6 +66,7 @@ private:
     Vec<scd::Row> truncates_;
     bool has_new_truncate_ = false;
     scd::Fold *fold_ = nullptr;
+    scd::Filler *filler_ = nullptr;
 };
 
 Dimension::Dimension(const Opening &opening)
@@ -121,13 +126,27 @@ bool Dimension::take(scd::Row key, scd::KeyEvents &events)
         in_context(context_,
                    [&] { fold_ = make<scd::Fold>(layout_.rules, layout_.cells, stored_, writer_, truncates); });
     }
+    return change_key(key, [&] {
+        if (fitting_ != nullptr)
+            fitting_->start(events, stored_.last_row());
+        fold_->fold_key(fitting_ != nullptr ? *fitting_ : events);
+    });
+}
+
+bool Dimension::fill(scd::Row values, const bool *filled)
+{
+    if (filler_ == nullptr)
+        in_context(context_, [&] { filler_ = make<scd::Filler>(layout_.rules, layout_.cells, stored_, writer_); });
+    return change_key(values, [&] { filler_->fill_key(values, filled); });
+}
+
+bool Dimension::change_key(scd::Row key, Action body)
+{
     const int64 earlier = writer_.change_count();
     at_key(layout_, key, [&] {
         stored_.set_key(key);
         writer_.set_key(key);
-        if (fitting_ != nullptr)
-            fitting_->start(events, stored_.last_row());
-        fold_->fold_key(fitting_ != nullptr ? *fitting_ : events);
+        body();
     });
     return writer_.change_count() != earlier;
 }

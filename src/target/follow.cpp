@@ -1,58 +1,25 @@
 #include "target/follow.h"
 
 #include "capture/mirror.h"
-#include "capture/track.h"
 #include "catalog/condition_text.h"
-#include "catalog/polled_columns.h"
 #include "catalog/store.h"
 #include "model/column_fit.h"
+#include "pg/conversion.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
 #include "pg/session.h"
-#include "pg/value_text.h"
 #include "scd/ports.h"
-#include "target/as_of.h"
+#include "target/convert.h"
+#include "target/copies.h"
 #include "target/ledger.h"
+#include "target/roles.h"
 
 namespace cdc::target {
 namespace {
 
-// A column that is named after the source's, in one of the flow's tables.
-struct Copy {
-    Oid table;
-    const char **name;
-    const char *prefix;
-};
-
-Vec<Copy> copies_of(const Flow &flow, FlowColumn &column)
+bool must_convert(const Flow &flow, const FlowColumn &column, const Offered &offered)
 {
-    Vec<Copy> copies;
-    for (const Copy copy :
-         {Copy{flow.target(), &column.target_name, ""}, Copy{flow.target(), &column.previous_name, "previous_"},
-          Copy{flow.options.staging, &column.staging_name, ""}}) {
-        if (*copy.name != nullptr && pg::exists(copy.table))
-            copies.push(copy);
-    }
-    return copies;
-}
-
-pg::Type wanted_type(const FlowColumn &column, const Offered &offered)
-{
-    if (OidIsValid(offered.type.oid))
-        return offered.type;
-    return offered.state == ColumnState::Retired && pg::is_user_defined(column.type) ? pg::plain_type(TEXTOID)
-                                                                                     : pg::Type{};
-}
-
-bool must_convert(const FlowColumn &column, const Offered &offered)
-{
-    const pg::Type type = wanted_type(column, offered);
-    if (!OidIsValid(type.oid))
-        return false;
-    FlowColumn converted = column;
-    note_type(converted, type);
-    return converted.type != column.type || converted.typmod != column.typmod ||
-           !same_text(converted.collation_name, column.collation_name);
+    return OidIsValid(offered.type.oid) && !route_to(flow, column, offered.type).empty();
 }
 
 // The user may drop what is left of a column that the source has lost.
@@ -76,42 +43,14 @@ Vec<FlowColumn *> unstaged_columns(const Flow &flow)
     return found;
 }
 
-// As from text to citext: the bytes stay, but values that history tells apart may now be equal.
-bool may_merge_values(const FlowColumn &column, const Offered &offered)
-{
-    FlowColumn converted = column;
-    note_type(converted, offered.type);
-    return (converted.type != column.type && pg::is_user_defined(converted.type)) ||
-           (!same_text(converted.collation_name, column.collation_name) &&
-            !pg::compares_by_bytes(offered.type.collation));
-}
-
 // One that the flow cannot do without, and that the source no longer offers.
 const FlowColumn *lost_essential_column(const Flow &flow, const Offer &offer)
 {
     const Vec<ColumnId> tested = catalog::condition_columns(flow.options);
     return flow.columns.find([&](const FlowColumn &column) {
-        const Offered &offered = *offer.find(column.id);
-        const bool compared = column.key_position || column.sequence_position;
-        if (offered.state == ColumnState::Live)
-            return compared && may_merge_values(column, offered);
-        return compared || column.order_position || tested.contains(column.id);
+        return column.is_essential() ? offer.find(column.id)->state != ColumnState::Live
+                                     : tested.contains(column.id) && offer.heir_of(column.id) == nullptr;
     });
-}
-
-// Those of the column that the flow's records hold as text.
-void widen_kept_values(Flow &flow, const FlowColumn &column)
-{
-    Progress &progress = flow.progress;
-    const auto widen = [&](const char *&text) { text = pg::widened_text(text, column.type); };
-    if (column.order_position && !progress.checkpoint.watermark.empty())
-        widen(progress.checkpoint.watermark[*column.order_position]);
-    if (column.sequence_position == 0) {
-        widen(progress.newest);
-        widen(progress.pruned_before);
-        widen(flow.options.open_end);
-    }
-    catalog::save(progress);
 }
 
 void add_to_ledger(const Flow &flow, const char *name, pg::Type type, const char *initial)
@@ -123,6 +62,15 @@ void add_to_ledger(const Flow &flow, const char *name, pg::Type type, const char
                               << " = NULL WHERE kind = " << static_cast<int>(scd::MemoKind::Previous));
 }
 
+// A stream's events must go on adding up, so they get what the source's rows got, where that can be done.
+void copy_values(Oid stream, const FlowColumn &from, const FlowColumn &to)
+{
+    pg::attempt([&] {
+        pg::execute(pg::Sql() << "UPDATE " << pg::Table{stream} << " SET " << pg::Ident{to.target_name} << " = "
+                              << pg::converted_sql(quote_identifier(from.target_name), from.type, {to.type}));
+    });
+}
+
 // Whether changes from before the column was lost may still be pending.
 bool has_values_to_write(const Flow &flow, const Offered &offered)
 {
@@ -131,49 +79,51 @@ bool has_values_to_write(const Flow &flow, const Offered &offered)
 
 class Follower {
 public:
-    Follower(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer) {}
+    Follower(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer), roles_(assign_roles(flow, offer)) {}
 
     void follow();
 
 private:
-    void step(const FlowColumn &column, const char *description, Action body) const;
-    void lose(FlowColumn &column, ColumnState state) const;
+    void leave_out(FlowColumn &column);
+    void change_state(FlowColumn &column, const Offered &offered);
     void rename_all() const;
-    void convert(FlowColumn &column, pg::Type type) const;
-    void add(const Offered &offered) const;
+    void convert_all();
+    void give_up_values(FlowColumn &column);
+    void hold(FlowColumn &column) const;
     const char *usable_name(Oid table, const char *name, bool live) const;
     const char *provide(Oid table, const char *name, const FlowColumn &column, const char *initial) const;
+    void save_records();
 
     Flow &flow_;
     const Offer &offer_;
+    NewRoles roles_;
+    Vec<ColumnId> just_retired_;
+    Vec<FlowColumn> aside_;
 };
 
-void Follower::step(const FlowColumn &column, const char *description, Action body) const
+void Follower::leave_out(FlowColumn &column)
 {
-    const char *name = column.source_name;
-    if (const ErrorData *error = pg::attempt(body))
-        fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow_.name(), name, error->message),
-                   "Remove the obstacle and apply again. The flow's changes wait.");
-    // A capture has logged it already.
-    if (description != nullptr && !offer_.kind->has_columns_of_capture())
-        catalog::log_schema_change(flow_.options.id, psprintf("%s column %s", description, quote_identifier(name)));
+    following(flow_, column, [&] { aside_.push(set_aside(flow_, column, aside_)); });
+    warn(psprintf("flow %s no longer holds column \"%s\", as it replaces one that was left out", flow_.name(),
+                  column.followed_name),
+         psprintf("The values that it had remain in column \"%s\". Drop that to be rid of them.",
+                  aside_.back().target_name));
 }
 
-void Follower::lose(FlowColumn &column, ColumnState state) const
+void Follower::change_state(FlowColumn &column, const Offered &offered)
 {
-    column.state = state;
-    if (state != ColumnState::Retired)
-        return;
-    for (const Copy &copy : copies_of(flow_, column)) {
-        if (!pg::find_column(copy.table, *copy.name))
-            continue;
-        const char *name = pg::free_column_name(copy.table, pg::prefixed_name(copy.prefix, column.source_name));
-        // Flows that read this table must see a retirement too, not a rename.
-        catalog::note_dropped_column(copy.table, *copy.name);
-        if (const std::optional<Capture> capture = capture::lock_capture(copy.table))
-            capture::mirror_retirement(*capture, *copy.name, name, has_values_to_write(flow_, *offer_.find(column.id)));
-        pg::rename_column(copy.table, std::exchange(*copy.name, name), name);
+    column.state = offered.state;
+    if (offered.state != ColumnState::Dropped)
+        column.former_names = {};
+    if (offered.state == ColumnState::Retired) {
+        following(flow_, column,
+                  [&] { retire_copies(flow_, column, column.source_name, has_values_to_write(flow_, offered)); });
+        just_retired_.push(column.id);
     }
+    log_step(flow_, column.live() ? "took the successor of" : keyword(column.state), column);
+    // Its successor's earlier names were only scaffolding.
+    if (FlowColumn *heir = offered.successor && offered.succeeded_at ? flow_.column(*offered.successor) : nullptr)
+        heir->former_names = {};
 }
 
 // In two passes, because columns may have swapped names.
@@ -186,7 +136,9 @@ void Follower::rename_all() const
     }
     for (const bool last_pass : {false, true}) {
         for (FlowColumn *column : renamed) {
-            step(*column, last_pass ? "followed the rename of" : nullptr, [&] {
+            if (last_pass)
+                log_step(flow_, "followed the rename of", *column);
+            following(flow_, *column, [&] {
                 for (const Copy &copy : copies_of(flow_, *column)) {
                     const char *wanted = pg::prefixed_name(copy.prefix, column->source_name);
                     // Its owner may have renamed it already.
@@ -194,7 +146,7 @@ void Follower::rename_all() const
                         *copy.name = wanted;
                     } else if (last_pass || renamed.size() > 1) {
                         const char *name = last_pass ? usable_name(copy.table, wanted, column->live())
-                                                     : pg::free_column_name(copy.table, "renamed");
+                                                     : pg::passing_column_name(copy.table);
                         if (!same_text(name, *copy.name))
                             pg::rename_column(copy.table, std::exchange(*copy.name, name), name);
                     }
@@ -204,36 +156,35 @@ void Follower::rename_all() const
     }
 }
 
-void Follower::convert(FlowColumn &column, pg::Type type) const
+void Follower::convert_all()
 {
-    const FlowColumn before = column;
-    note_type(column, type);
-    const bool recollated = !same_text(before.collation_name, column.collation_name);
-    const auto convert_in = [&](Oid table, const char *name) {
-        const std::optional<pg::Column> existing = pg::find_column(table, name);
-        if (!existing || existing->type == type)
-            return;
-        // A table of the user's may be wider already.
-        const bool was_the_same = existing->type.oid == before.type && existing->type.typmod == before.typmod;
-        if (was_the_same || recollated || !fits(existing->type, type) || !pg::widens(type, existing->type))
-            pg::convert_column(table, name, type);
-    };
-
-    if (before.type != type.oid)
-        widen_kept_values(flow_, before);
-    for (const Copy &copy : copies_of(flow_, column))
-        convert_in(copy.table, *copy.name);
-    convert_in(flow_.options.ledger, ledger_value_name(column));
-    if (column.sequence_position)
-        convert_in(flow_.options.ledger, ledger_sequence_name(*column.sequence_position));
-    if (column.sequence_position == 0 && flow_.keeps_history()) {
-        convert_in(flow_.target(), flow_.options.valid_from_column);
-        convert_in(flow_.target(), flow_.options.valid_to_column);
-        if (before.type != type.oid) {
-            create_as_of(flow_.options);
-            catalog::save(flow_.options);
-        }
+    Vec<Route> routes;
+    for (FlowColumn &column : flow_.columns) {
+        const Offered &offered = *offer_.find(column.id);
+        const auto is_in_use = [](const Holder &holder) {
+            return pg::has_dependents(holder.table, holder.column.name);
+        };
+        if (roles_.added.contains(column.id))
+            continue;
+        if (OidIsValid(offered.type.oid))
+            routes.push({&column, route_to(flow_, column, offered.type)});
+        else if (just_retired_.contains(column.id) && pg::is_user_defined(column.type) &&
+                 holders_of(flow_, column).find(is_in_use) == nullptr)
+            routes.push({&column, Vec<Hop>{{pg::plain_type(TEXTOID)}}});
     }
+    convert_columns(flow_, offer_, routes, [&](FlowColumn &column) { give_up_values(column); });
+}
+
+// The column begins anew, and current rows get their values from the source.
+void Follower::give_up_values(FlowColumn &column)
+{
+    if (column.held()) {
+        roles_.to_hold.push(column.id);
+        plan_takeover(flow_, column, flow_.checkpoint().applied(), role_while_unheld(*offer_.kind, column));
+    }
+    column.followed_name = column.source_name;
+    following(flow_, column, [&] { aside_.push(set_aside(flow_, column, aside_)); });
+    log_step(flow_, "retired", column);
 }
 
 const char *Follower::usable_name(Oid table, const char *name, bool live) const
@@ -265,60 +216,71 @@ const char *Follower::provide(Oid table, const char *name, const FlowColumn &col
     return name;
 }
 
-void Follower::add(const Offered &offered) const
+void Follower::hold(FlowColumn &column) const
 {
-    FlowColumn column = new_flow_column(flow_, offered);
-    const FlowColumn *predecessor = offered.predecessor ? flow_.column(*offered.predecessor) : nullptr;
-    const bool wanted =
-        predecessor != nullptr ? predecessor->held() || predecessor->tracked : flow_.options.all_columns;
-    column.tracked = wanted && (predecessor != nullptr ? predecessor->tracked : flow_.options.track_new_columns);
-
-    step(column, "added", [&] {
-        if (!wanted || !OidIsValid(offered.type.oid))
-            return;
-        const char *initial = offer_.initial_value_of(offered);
+    const Offered &offered = *offer_.find(column.id);
+    if (!OidIsValid(offered.type.oid))
+        return;
+    const FlowColumn *old =
+        aside_.find([&](const FlowColumn &other) { return same_text(other.source_name, offered.name); });
+    following(flow_, column, [&] {
+        const char *initial = old == nullptr ? offer_.initial_value_of(offered) : nullptr;
         column.target_name = provide(flow_.target(), offered.name, column, initial);
         if (OidIsValid(flow_.options.ledger))
             add_to_ledger(flow_, ledger_value_name(column), offered.type, initial);
+        if (old != nullptr && flow_.is_stream())
+            copy_values(flow_.target(), *old, column);
     });
-    flow_.columns.push(column);
+}
+
+void Follower::save_records()
+{
+    flow_.columns.append(aside_);
+    std::sort(flow_.columns.begin(), flow_.columns.end(),
+              [](const FlowColumn &a, const FlowColumn &b) { return a.id < b.id; });
+    for (FlowColumn &column : flow_.columns) {
+        column.followed_name = column.source_name;
+        catalog::save(column);
+    }
+    for (const Retyping &retyping : std::exchange(flow_.retypings, {}))
+        catalog::remove(retyping);
 }
 
 void Follower::follow()
 {
+    for (const ColumnId id : roles_.to_leave_out)
+        leave_out(*flow_.column(id));
     for (FlowColumn &column : flow_.columns) {
         const Offered &offered = *offer_.find(column.id);
         column.source_name = offered.name;
         if (offered.state != column.state)
-            step(column, offered.state == ColumnState::Dropped ? "dropped" : "retired",
-                 [&] { lose(column, offered.state); });
-        if (was_given_up(flow_, column))
+            change_state(column, offered);
+        if (was_given_up(flow_, column)) {
             column.target_name = column.previous_name = column.staging_name = nullptr;
+            column.has_no_role = !column.tracked;
+        }
     }
     rename_all();
-
+    convert_all();
     for (FlowColumn &column : flow_.columns) {
-        const Offered &offered = *offer_.find(column.id);
-        if (must_convert(column, offered))
-            step(column, column.live() ? "widened" : nullptr, [&] { convert(column, wanted_type(column, offered)); });
-    }
-    for (const Offered &offered : offer_.columns) {
-        if (flow_.column(offered.id) == nullptr)
-            add(offered);
+        if (roles_.added.contains(column.id) && OidIsValid(column.type))
+            log_step(flow_, "added", column);
+        if (roles_.to_hold.contains(column.id))
+            hold(column);
     }
 
     for (FlowColumn *column : unstaged_columns(flow_)) {
-        step(*column, nullptr,
-             [&] { column->staging_name = provide(flow_.options.staging, column->source_name, *column, nullptr); });
+        following(flow_, *column, [&] {
+            column->staging_name = provide(flow_.options.staging, column->source_name, *column, nullptr);
+        });
     }
     for (FlowColumn &column : flow_.columns) {
         if (lacks_previous(flow_, column) && OidIsValid(offer_.find(column.id)->type.oid)) {
             const char *name = pg::prefixed_name("previous_", column.source_name);
-            step(column, nullptr, [&] { column.previous_name = provide(flow_.target(), name, column, nullptr); });
+            following(flow_, column, [&] { column.previous_name = provide(flow_.target(), name, column, nullptr); });
         }
-        column.followed_name = column.source_name;
-        catalog::save(column);
     }
+    save_records();
 }
 
 } // namespace
@@ -333,23 +295,25 @@ void require_essential_columns(const Flow &flow, const Offer &offer)
                        : column->order_position    ? "order_by"
                                                    : nullptr;
     fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-         psprintf("flow %s has stopped: its %s column \"%s\" was dropped or retyped", flow.name(),
+         psprintf("flow %s has stopped: its %s column \"%s\" was dropped", flow.name(),
                   role != nullptr ? role : "condition", column->source_name),
-         role != nullptr ? "Call cdc_scd.drop_flow(), which keeps the target and says where the waiting changes are. "
-                           "Then create a flow with a new target."
-                         : "Give the flow a new condition with cdc_scd.alter_flow().");
+         role != nullptr
+             ? "It goes on when another column has that name. Or call cdc_scd.drop_flow(), which keeps the target and "
+               "says where the waiting changes are."
+             : "It goes on when another column has that name. Or give it a new condition with cdc_scd.alter_flow().");
 }
 
 bool must_follow(const Flow &flow, const Offer &offer)
 {
-    if (offer.columns.size() != flow.columns.size() || !unstaged_columns(flow).empty() ||
+    if (offer.columns.size() != flow.columns.size() || !flow.retypings.empty() || !unstaged_columns(flow).empty() ||
         lost_essential_column(flow, offer) != nullptr)
         return true;
     for (int i = 0; i < flow.columns.size(); i++) {
         const FlowColumn &column = flow.columns[i];
         const Offered &offered = offer.columns[i];
         if (offered.state != column.state || !same_text(offered.name, column.followed_name) ||
-            must_convert(column, offered) || was_given_up(flow, column) ||
+            offered.successor != column.successor || offered.replaced_at > column.takes_over_at ||
+            must_convert(flow, column, offered) || was_given_up(flow, column) ||
             (lacks_previous(flow, column) && OidIsValid(offered.type.oid)))
             return true;
     }
@@ -361,9 +325,12 @@ bool alters_tables(const Flow &flow, const Offer &offer)
     return offer.columns.find([&](const Offered &offered) {
         const FlowColumn *column = flow.column(offered.id);
         if (column == nullptr)
-            return flow.options.all_columns || offered.predecessor.has_value();
-        return column->held() && ((offered.state == ColumnState::Retired && column->state != offered.state) ||
-                                  !same_text(offered.name, column->followed_name) || must_convert(*column, offered));
+            return flow.options.all_columns;
+        if (offered.successor != column->successor)
+            return true;
+        return (column->held() || column->is_essential()) &&
+               ((offered.state == ColumnState::Retired && column->state != offered.state) ||
+                !same_text(offered.name, column->followed_name) || must_convert(flow, *column, offered));
     }) != nullptr;
 }
 
@@ -383,6 +350,14 @@ void finish_retirements(const Flow &flow, const Offer &offer)
         for (const Copy &copy : copies_of(flow, column))
             capture::finish_retirement(copy.table, *copy.name);
     }
+}
+
+void finish_takeover(const Flow &flow, FlowColumn &column)
+{
+    column.takes_over_at.reset();
+    catalog::save(column);
+    for (const Copy &copy : column.is_essential() ? Vec<Copy>{} : copies_of(flow, column))
+        capture::finish_succession(copy.table, *copy.name);
 }
 
 } // namespace cdc::target

@@ -10,9 +10,12 @@ void require_essential_columns(const Flow &flow, const Offer &offer);
 bool must_follow(const Flow &flow, const Offer &offer);
 // Whether following needs DDL. A dropped column, or a change to one that the target does not hold, needs none.
 bool alters_tables(const Flow &flow, const Offer &offer);
-// As the flow's owner, under its lock. Fails, naming the column, if the flow cannot go on.
+// As the flow's owner, under its lock. Fails, naming the column, if the flow cannot go on. Afterwards the offer is out
+// of date.
 void follow_schema(Flow &flow, const Offer &offer);
 // After the checkpoint has moved: tells captures of the flow's tables which retired columns will get no more values.
 void finish_retirements(const Flow &flow, const Offer &offer);
+// After current rows have got the column's values.
+void finish_takeover(const Flow &flow, FlowColumn &column);
 
 } // namespace cdc::target

@@ -1,5 +1,7 @@
 #include "view/projection.h"
 
+#include "pg/cast.h"
+#include "pg/expression.h"
 #include "pg/json.h"
 
 namespace cdc::view {
@@ -28,6 +30,11 @@ Projection::Projection(const Tables &tables, Span<pg::Field> fields)
 {
     for (const pg::Field &field : fields) {
         Node *output = tables.branch().outputs[field.position];
+        // The flow may have kept a wider type.
+        pg::Type shown{InvalidOid, exprTypmod(output)};
+        shown.oid = getBaseTypeAndTypmod(exprType(output), &shown.typmod);
+        if (pg::needs_cast(shown, field.type))
+            output = pg::as_node(expression_planner(pg::as_expr(pg::cast_to(output, field.type))));
         const Column &column = columns_.push(
             {field.name, registers_.compile(output), register_of(output), get_typlen(field.type.oid) == -1});
         can_fail_ = can_fail_ || column.formula.can_fail;

@@ -1,6 +1,7 @@
 #include "view/table.h"
 
 #include "catalog/store.h"
+#include "catalog/succession.h"
 #include "model/flow.h"
 
 namespace cdc::view {
@@ -22,22 +23,6 @@ const char *successor_of(Oid table, const char *name)
             return column.source_name;
     }
     return nullptr;
-}
-
-// By a cast, or else through text.
-NullableDatum converted(Datum value, pg::Type from, pg::Type to)
-{
-    Node *constant = pg::as_node(
-        makeConst(from.oid, from.typmod, from.collation, get_typlen(from.oid), value, false, get_typbyval(from.oid)));
-    Node *cast =
-        coerce_to_target_type(nullptr, constant, from.oid, to.oid, -1, COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
-    if (cast == nullptr)
-        return {pg::from_text(pg::to_text(value, from.oid), to), false};
-    // As ALTER TABLE does, this rounds a number and refuses a text that is too long.
-    cast =
-        coerce_to_target_type(nullptr, cast, to.oid, to.oid, to.typmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-    const Const *result = castNode(Const, evaluate_expr(pg::as_expr(cast), to.oid, to.typmod, to.collation));
-    return {result->constvalue, result->constisnull};
 }
 
 } // namespace
@@ -65,28 +50,33 @@ Table::Table(const Branch &branch, int item, const Registers &registers, const C
       leaf_ids_(leaves)
 {
     const Vec<CaptureColumn> columns = catalog::select<CaptureColumn>("pkey", capture.id);
-    const auto before = [&](const CaptureColumn &column) {
-        return columns.find(
-            [&](const CaptureColumn &other) { return other.id == column.predecessor && other.id < column.id; });
-    };
     for (const int number : numbers_) {
         const Register &wanted = branch.registers[number];
         const CaptureColumn *column = captured_as(columns, wanted.name);
         const std::optional<pg::Column> stored =
             column != nullptr ? pg::find_column(capture.change_table, column->stored_name) : std::nullopt;
-        if (!stored || stored->type.oid != getBaseType(wanted.type.oid))
+        const pg::Type type = pg::required_column(capture.source, wanted.name).type;
+        if (!stored || (stored->type.oid != type.oid && !pg::narrows(stored->type, type)))
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  psprintf("column \"%s\" of %s does not match change table %s", wanted.name,
                           pg::qualified_name(capture.source), pg::qualified_name(capture.change_table)),
                  "Call cdc_scd.track() on the table again, with its options, to bring the change table up to date.");
 
-        while ((column = before(*column)) != nullptr) {
-            if (const std::optional<pg::Column> old = pg::find_column(capture.change_table, column->stored_name))
-                retired_.push({types_.size(), column->lost_after.value_or(0), *old});
+        for (const CaptureColumn &other : columns) {
+            const std::optional<pg::Column> old = !other.in_source() && catalog::heir_of(columns, other.id) == column
+                                                      ? pg::find_column(capture.change_table, other.stored_name)
+                                                      : std::nullopt;
+            if (old)
+                retired_.push(
+                    {types_.size(), old->position(), make<pg::Cast>(old->type, type), other.lost_after.value_or(0)});
         }
-        types_.push(stored->type);
+        if (pg::needs_cast(stored->type, type))
+            narrowed_.push({types_.size(), stored->position(), make<pg::Cast>(stored->type, type)});
+        types_.push(type);
         positions_.push(stored->position());
     }
+    std::sort(retired_.begin(), retired_.end(),
+              [](const Converted &a, const Converted &b) { return a.through > b.through; });
 }
 
 Span<Table::Leaf> Table::leaves()
@@ -106,36 +96,58 @@ Span<Table::Leaf> Table::leaves()
 void Table::load(const Leaf &leaf) const
 {
     leaf.map->map(leaf.row, mapped_);
-    load(mapped_);
+    load_as_stored(mapped_);
+    for (const Converted &narrowed : narrowed_)
+        convert(narrowed, mapped_);
 }
 
-void Table::load(TupleTableSlot *row) const
+void Table::load_as_stored(TupleTableSlot *row) const
 {
     for (int i = 0; i < numbers_.size(); i++)
         registers_.set(numbers_[i], {row->tts_values[positions_[i]], row->tts_isnull[positions_[i]]});
 }
 
+void Table::convert(const Converted &converted, TupleTableSlot *row) const
+{
+    if (!row->tts_isnull[converted.position])
+        registers_.set(numbers_[converted.column], converted.cast->convert(row->tts_values[converted.position]));
+}
+
+const char *Table::try_to_convert(const Converted &converted, TupleTableSlot *row) const
+{
+    const char *fault =
+        row->tts_isnull[converted.position] ? nullptr : catching_bad_data([&] { convert(converted, row); });
+    if (fault == nullptr)
+        return nullptr;
+    registers_.set(numbers_[converted.column], {0, true});
+    return psprintf("column \"%s\" was retyped: %s", branch_.registers[numbers_[converted.column]].name, fault);
+}
+
+const char *Table::load(TupleTableSlot *row) const
+{
+    load_as_stored(row);
+    const char *first = nullptr;
+    for (const Converted &narrowed : narrowed_) {
+        const char *fault = try_to_convert(narrowed, row);
+        first = first != nullptr ? first : fault;
+    }
+    return first;
+}
+
 const char *Table::load(capture::Change change) const
 {
-    load(change.row);
-    for (const Retired &retired : retired_) {
-        const int position = retired.stored.position();
-        if (change.version() > retired.through || change.row->tts_isnull[position])
-            continue;
-        const int number = numbers_[retired.column];
-        if (const char *fault = catching_bad_data([&] {
-                registers_.set(
-                    number, converted(change.row->tts_values[position], retired.stored.type, types_[retired.column]));
-            }))
-            return psprintf("column \"%s\" was retyped: %s", branch_.registers[number].name, fault);
+    const char *fault = load(change.row);
+    for (const Converted &retired : retired_) {
+        if (fault == nullptr && change.version() <= retired.through)
+            fault = try_to_convert(retired, change.row);
     }
-    return nullptr;
+    return fault;
 }
 
 Vec<Version> Table::retirements() const
 {
     Vec<Version> versions;
-    for (const Retired &retired : retired_)
+    for (const Converted &retired : retired_)
         versions.push(retired.through);
     return versions;
 }

@@ -31,10 +31,9 @@ public:
 
     // The row in the leaf's slot.
     void load(const Leaf &leaf) const;
-    // One in the change table's shape that has today's columns.
-    void load(TupleTableSlot *row) const;
-    // A change from before a column was retyped has the value in the retired one. Returns why that cannot be converted,
-    // or null.
+    // One in the change table's shape that has today's columns. Returns why a value does not fit today's type, or null.
+    const char *load(TupleTableSlot *row) const;
+    // A change from before a column was retyped has the value in the retired one.
     const char *load(capture::Change change) const;
     // The last versions that have their values in a retired column.
     Vec<Version> retirements() const;
@@ -46,12 +45,19 @@ public:
     void close();
 
 private:
-    struct Retired {
+    // A column of the change table whose values must be converted.
+    struct Converted {
         // In numbers_.
         int column;
-        Version through;
-        pg::Column stored;
+        int position;
+        const pg::Cast *cast;
+        // For a retired one, the last version that has its values.
+        Version through = 0;
     };
+
+    void load_as_stored(TupleTableSlot *row) const;
+    void convert(const Converted &converted, TupleTableSlot *row) const;
+    const char *try_to_convert(const Converted &converted, TupleTableSlot *row) const;
 
     MemoryContext context_ = CurrentMemoryContext;
     const Branch &branch_;
@@ -62,8 +68,10 @@ private:
     Vec<pg::Type> types_;
     // In the change table.
     Vec<int> positions_;
-    // For each column, the latest first.
-    Vec<Retired> retired_;
+    // The latest first.
+    Vec<Converted> retired_;
+    // Those that have kept a wider type.
+    Vec<Converted> narrowed_;
 
     Span<Oid> leaf_ids_;
     Vec<Leaf> leaves_;

@@ -1,0 +1,46 @@
+#include "flow/takeover.h"
+
+#include "target/follow.h"
+
+namespace cdc::flow {
+namespace {
+
+Vec<FlowColumn *> due_columns(const Flow &flow, const source::Source &source, bool essential)
+{
+    Vec<FlowColumn *> due;
+    for (FlowColumn &column : flow.columns) {
+        if (column.takes_over_at && column.is_essential() == essential && source.has_reached(*column.takes_over_at))
+            due.push(&column);
+    }
+    return due;
+}
+
+} // namespace
+
+void fill_successors(Flow &flow, source::Source &source, const Offer &offer, Batch &batch)
+{
+    const Vec<FlowColumn *> due = due_columns(flow, source, false);
+    if (!due.empty() && source.begin_fill()) {
+        batch.make_pass(offer, {}, [&](Pipeline &pipeline) {
+            source.fill(pipeline.reading);
+            return flow.checkpoint();
+        });
+    }
+    for (FlowColumn *column : due)
+        target::finish_takeover(flow, *column);
+}
+
+void match_replaced_keys(Flow &flow, source::Source &source, const Offer &offer, Batch &batch)
+{
+    const Vec<FlowColumn *> due = due_columns(flow, source, true);
+    if (std::optional<Pass> pass = due.empty() ? std::nullopt : source.begin_repair()) {
+        // A watermark's source may have archived its old rows.
+        pass->spares_keys = offer.kind->is(SourceKind::OrderBy) &&
+                            due.find([](const FlowColumn *column) { return column->key_position; }) == nullptr;
+        batch.make_pass(offer, *pass, [&](Pipeline &pipeline) { return source.repair(pipeline.reading); });
+    }
+    for (FlowColumn *column : due)
+        target::finish_takeover(flow, *column);
+}
+
+} // namespace cdc::flow

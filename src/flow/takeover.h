@@ -1,0 +1,14 @@
+// Where a column has taken another's place, current rows get its values. Where it is a key or a sequence, they are made
+// to match the source.
+#pragma once
+
+#include "flow/batch.h"
+
+namespace cdc::flow {
+
+// Between passes, for the columns whose time has come.
+void fill_successors(Flow &flow, source::Source &source, const Offer &offer, Batch &batch);
+// After the last pass.
+void match_replaced_keys(Flow &flow, source::Source &source, const Offer &offer, Batch &batch);
+
+} // namespace cdc::flow

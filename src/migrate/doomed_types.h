@@ -1,0 +1,11 @@
+// The extension's tables keep no type from being dropped, and lose no value when one is.
+#pragma once
+
+#include "pg/server.h"
+
+namespace cdc::migrate {
+
+// Before a statement that drops types or collations, converts their columns in those tables to text.
+void release_doomed_types(Node *statement);
+
+} // namespace cdc::migrate

@@ -1,0 +1,26 @@
+// Gives a key's current row the values of columns that are new to it, in place. That is no event: it makes no period
+// and has no instant. The memos since the row began get them too, or a later walk would find a change there.
+#pragma once
+
+#include "scd/ports.h"
+#include "scd/rules.h"
+
+namespace cdc::scd {
+
+class Filler {
+public:
+    Filler(const Rules &rules, Cells &cells, Stored &stored, Changes &changes);
+
+    // `filled` says for each column whether it is taken from `values`.
+    void fill_key(Row values, const bool *filled);
+
+private:
+    const Rules &rules_;
+    Columns columns_;
+    Stored &stored_;
+    Changes &changes_;
+    RowCopy result_;
+    RowCopy start_;
+};
+
+} // namespace cdc::scd

@@ -1,0 +1,173 @@
+#include "target/convert.h"
+
+#include "catalog/store.h"
+#include "model/column_fit.h"
+#include "pg/conversion.h"
+#include "pg/error.h"
+#include "target/as_of.h"
+#include "target/copies.h"
+#include "target/distinctions.h"
+
+namespace cdc::target {
+namespace {
+
+struct Move {
+    FlowColumn *column;
+    const Hop *hop;
+};
+
+Vec<pg::Conversion> conversions_for(const Flow &flow, const Move &move)
+{
+    const FlowColumn &before = *move.column;
+    const pg::Type to = move.hop->to;
+    FlowColumn after = before;
+    note_type(after, to);
+    const bool recollated = !same_text(before.collation_name, after.collation_name);
+
+    Vec<pg::Conversion> conversions;
+    for (const Holder &holder : holders_of(flow, *move.column)) {
+        const pg::Type has = holder.column.type;
+        // A table of the user's may be wider already.
+        const bool was_the_same = has.oid == before.type && has.typmod == before.typmod;
+        const bool can_stay =
+            !recollated && fits(has, to) && pg::widens(to, has) && !(was_the_same && pg::widens(has, to));
+        if (has != to && !can_stay)
+            conversions.push({holder.table, holder.column.name, to, move.hop->settings});
+    }
+    return conversions;
+}
+
+bool is_in_use(const Flow &flow, const Move &move)
+{
+    return conversions_for(flow, move).find([](const pg::Conversion &conversion) {
+        return pg::has_dependents(conversion.table, conversion.column);
+    }) != nullptr;
+}
+
+bool can_keep_values(const Flow &flow, const Move &move)
+{
+    if (move.column->is_essential() || pg::widens(type_of(*move.column), move.hop->to))
+        return true;
+    const Vec<pg::Conversion> conversions = conversions_for(flow, move);
+    return !is_in_use(flow, move) && std::all_of(conversions.begin(), conversions.end(), pg::is_exact);
+}
+
+void require_usable(const Flow &flow, const Offer &offer, const FlowColumn &column, pg::Type type)
+{
+    const bool needs_time =
+        column.sequence_position == 0 && offer.kind->is(SourceKind::InOrder) && flow.options.deletes != Deletes::Ignore;
+    if (!OidIsValid(pg::less_than_operator(type.oid)) || (needs_time && !pg::is_date_or_time(type.oid)))
+        fail(ERRCODE_DATATYPE_MISMATCH,
+             psprintf(needs_time ? "type %s is no date or time, which deletes need" : "type %s cannot be sorted",
+                      pg::type_name(type)),
+             "Give the source's column its old type again.");
+}
+
+void require_same_distinctions(const Flow &flow, const Offer &offer, Span<Move> moves)
+{
+    const FlowColumn *key = nullptr;
+    for (const Move &move : moves) {
+        FlowColumn &column = *move.column;
+        if (!column.is_essential() || !may_compare_differently(column, move.hop->to))
+            continue;
+        key = column.key_position ? &column : key;
+        following(flow, column, [&] {
+            require_usable(flow, offer, column, move.hop->to);
+            if (column.sequence_position || column.order_position)
+                require_same_order(flow, offer, column, *move.hop);
+        });
+    }
+    const auto hop_of = [&](const FlowColumn &column) {
+        const Move *move = moves.find([&](const Move &other) { return other.column == &column; });
+        return move != nullptr ? move->hop : nullptr;
+    };
+    if (key != nullptr)
+        following(flow, *key, [&] { require_distinct_keys(flow, hop_of); });
+}
+
+// Those of the column that the flow's records hold as text, and the function that takes one.
+void convert_records(Flow &flow, const Move &move)
+{
+    FlowColumn &column = *move.column;
+    const pg::Type from = type_of(column);
+    note_type(column, move.hop->to);
+    if (!column.sequence_position && !column.order_position)
+        return;
+
+    Progress &progress = flow.progress;
+    const auto convert = [&](const char *&text) {
+        text = pg::converted_text(text, from, move.hop->to, move.hop->settings);
+    };
+    if (column.order_position && !progress.checkpoint.watermark.empty())
+        convert(progress.checkpoint.watermark[*column.order_position]);
+    if (column.sequence_position == 0) {
+        convert(progress.newest);
+        convert(progress.pruned_before);
+        convert(flow.options.open_end);
+        if (flow.keeps_history() && from.oid != column.type)
+            create_as_of(flow.options);
+        catalog::save(flow.options);
+    }
+    catalog::save(progress);
+}
+
+// The server does not say which column of a statement it failed on.
+const char *suspects_among(const Flow &flow, Span<Move> moves)
+{
+    if (const Move *used = moves.find([&](const Move &move) { return is_in_use(flow, move); }))
+        return used->column->source_name;
+    pg::Sql names;
+    pg::Separator comma("\" or \"");
+    for (const Move &move : moves)
+        names << comma() << move.column->source_name;
+    return names.text();
+}
+
+void make_moves(Flow &flow, Span<Move> moves)
+{
+    Vec<pg::Conversion> conversions;
+    for (const Move &move : moves)
+        conversions.append(conversions_for(flow, move));
+    following(
+        flow, [&] { return suspects_among(flow, moves); }, [&] { pg::convert_columns(conversions); });
+    for (const Move &move : moves)
+        following(flow, *move.column, [&] { convert_records(flow, move); });
+}
+
+} // namespace
+
+void convert_columns(Flow &flow, const Offer &offer, Span<Route> routes, Callback<void(FlowColumn &)> give_up)
+{
+    for (int round = 0; routes.find([&](const Route &route) { return route.hops.size() > round; }) != nullptr;
+         round++) {
+        Vec<Move> moves;
+        for (const Route &route : routes) {
+            if (route.hops.size() <= round)
+                continue;
+            const Move &move = moves.push({route.column, &route.hops[round]});
+            if (!can_keep_values(flow, move))
+                give_up(*move.column);
+            else if (move.column->live())
+                log_step(flow, pg::widens(type_of(*move.column), move.hop->to) ? "widened" : "converted", *move.column);
+        }
+        require_same_distinctions(flow, offer, moves);
+        make_moves(flow, moves);
+    }
+}
+
+void release_types(Flow &flow, Callback<bool(Oid table, const char *column)> uses_it)
+{
+    const Hop to_text{pg::plain_type(TEXTOID)};
+    Vec<Move> moves;
+    for (FlowColumn &column : flow.columns) {
+        if (holders_of(flow, column).find([&](const Holder &holder) {
+                return uses_it(holder.table, holder.column.name);
+            }))
+            moves.push({&column, &to_text});
+    }
+    make_moves(flow, moves);
+    for (const Move &move : moves)
+        catalog::save(*move.column);
+}
+
+} // namespace cdc::target

@@ -1,0 +1,98 @@
+#include "target/copies.h"
+
+#include "capture/mirror.h"
+#include "capture/track.h"
+#include "catalog/polled_columns.h"
+#include "catalog/store.h"
+#include "pg/ddl.h"
+#include "pg/session.h"
+#include "target/ledger.h"
+
+namespace cdc::target {
+
+Vec<Copy> copies_of(const Flow &flow, FlowColumn &column)
+{
+    Vec<Copy> copies;
+    for (const Copy copy :
+         {Copy{flow.target(), &column.target_name, ""}, Copy{flow.target(), &column.previous_name, "previous_"},
+          Copy{flow.options.staging, &column.staging_name, ""}}) {
+        if (*copy.name != nullptr && pg::exists(copy.table))
+            copies.push(copy);
+    }
+    return copies;
+}
+
+Vec<Holder> holders_of(const Flow &flow, FlowColumn &column)
+{
+    Vec<Holder> holders;
+    const auto add = [&](Oid table, const char *name) {
+        if (const std::optional<pg::Column> found = pg::find_column(table, name))
+            holders.push({table, *found});
+    };
+    for (const Copy &copy : copies_of(flow, column))
+        add(copy.table, *copy.name);
+    add(flow.options.ledger, ledger_value_name(column));
+    if (column.sequence_position)
+        add(flow.options.ledger, ledger_sequence_name(*column.sequence_position));
+    if (column.sequence_position == 0 && flow.keeps_history()) {
+        add(flow.target(), flow.options.valid_from_column);
+        add(flow.target(), flow.options.valid_to_column);
+    }
+    return holders;
+}
+
+void retire_copies(const Flow &flow, FlowColumn &column, const char *name, bool still_written)
+{
+    for (const Copy &copy : copies_of(flow, column)) {
+        if (!pg::find_column(copy.table, *copy.name))
+            continue;
+        const char *retired = pg::free_column_name(copy.table, pg::prefixed_name(copy.prefix, name));
+        // Flows that read this table must see a retirement too, not a rename.
+        catalog::note_dropped_column(copy.table, *copy.name);
+        if (const std::optional<Capture> capture = capture::lock_capture(copy.table))
+            capture::mirror_retirement(*capture, *copy.name, retired, still_written);
+        pg::rename_column(copy.table, std::exchange(*copy.name, retired), retired);
+    }
+}
+
+FlowColumn set_aside(const Flow &flow, FlowColumn &column, Span<FlowColumn> aside)
+{
+    FlowColumn old;
+    old.flow_id = column.flow_id;
+    old.id = ColumnId{std::min(0, number_of((aside.empty() ? flow.columns[0] : aside.back()).id)) - 1};
+    old.state = ColumnState::Retired;
+    old.source_name = old.followed_name = column.followed_name;
+    old.type = column.type;
+    old.typmod = column.typmod;
+    old.collation_name = column.collation_name;
+    old.tracked = column.tracked;
+    for (const auto name : {&FlowColumn::target_name, &FlowColumn::previous_name, &FlowColumn::staging_name})
+        old.*name = std::exchange(column.*name, nullptr);
+
+    retire_copies(flow, old, old.source_name, false);
+    if (pg::find_column(flow.options.ledger, ledger_value_name(column)))
+        pg::rename_column(flow.options.ledger, ledger_value_name(column), ledger_value_name(old));
+    return old;
+}
+
+void following(const Flow &flow, Callback<const char *()> names, Action body)
+{
+    if (const ErrorData *error = pg::attempt(body))
+        fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow.name(), names(), error->message),
+                   "Remove the obstacle and apply again. The flow's changes wait.");
+}
+
+void following(const Flow &flow, const FlowColumn &column, Action body)
+{
+    following(
+        flow, [&] { return column.source_name; }, body);
+}
+
+void log_step(const Flow &flow, const char *description, const FlowColumn &column)
+{
+    if (!flow.options.capture_id)
+        catalog::log_schema_change(flow.options.id,
+                                   psprintf("%s column %s", description, quote_identifier(column.source_name)));
+}
+
+} // namespace cdc::target

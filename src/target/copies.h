@@ -1,0 +1,37 @@
+// Where a flow keeps the values of one of its columns. Changing that runs as the flow's owner, under its lock.
+#pragma once
+
+#include "model/offer.h"
+
+namespace cdc::target {
+
+// A column that is named after the source's, in one of the flow's tables.
+struct Copy {
+    Oid table;
+    const char **name;
+    const char *prefix;
+};
+
+Vec<Copy> copies_of(const Flow &flow, FlowColumn &column);
+
+struct Holder {
+    Oid table;
+    pg::Column column;
+};
+
+// Those, its columns in the ledger, and the periods if it gives them their type. Only the ones that exist.
+Vec<Holder> holders_of(const Flow &flow, FlowColumn &column);
+
+// Renames the copies to <name>__<n>. `still_written` says whether pending changes have values for them.
+void retire_copies(const Flow &flow, FlowColumn &column, const char *name, bool still_written);
+// Retires the stored values of a column that the source still has, and returns a record for them. The flow then no
+// longer holds the column. `aside` are the records that it does not have yet.
+FlowColumn set_aside(const Flow &flow, FlowColumn &column, Span<FlowColumn> aside);
+
+// Raises the body's error again as the reason why the flow cannot follow these columns.
+void following(const Flow &flow, Callback<const char *()> names, Action body);
+void following(const Flow &flow, const FlowColumn &column, Action body);
+// For schema_changes, unless a capture has logged it already.
+void log_step(const Flow &flow, const char *description, const FlowColumn &column);
+
+} // namespace cdc::target

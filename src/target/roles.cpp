@@ -1,0 +1,127 @@
+#include "target/roles.h"
+
+namespace cdc::target {
+namespace {
+
+class Casting {
+public:
+    Casting(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer) {}
+
+    NewRoles assign();
+
+private:
+    void add(const Offered &offered);
+    void pass_on(FlowColumn &old, const Offered &offered);
+    EarlierRole earlier_role(const FlowColumn &heir, bool was_tracked) const;
+    void set_wanted(const FlowColumn &column, bool wanted);
+
+    bool is_wanted(const FlowColumn &column) const
+    {
+        return column.held() ? !roles_.to_leave_out.contains(column.id) : roles_.to_hold.contains(column.id);
+    }
+
+    Flow &flow_;
+    const Offer &offer_;
+    NewRoles roles_;
+};
+
+void Casting::set_wanted(const FlowColumn &column, bool wanted)
+{
+    Vec<ColumnId> &exceptions = column.held() ? roles_.to_leave_out : roles_.to_hold;
+    if (wanted == is_wanted(column))
+        return;
+    if (wanted != column.held()) {
+        exceptions.push(column.id);
+    } else {
+        exceptions[exceptions.index_of(column.id)] = exceptions.back();
+        exceptions.pop();
+    }
+}
+
+void Casting::add(const Offered &offered)
+{
+    FlowColumn &column = flow_.columns.push(new_flow_column(flow_, offered));
+    column.successor.reset();
+    roles_.added.push(column.id);
+    const bool wanted = flow_.options.all_columns && OidIsValid(offered.type.oid);
+    set_wanted(column, wanted);
+    column.tracked = wanted && flow_.options.track_new_columns;
+}
+
+// A backfill is no change. A flow that has not yet seen it, or cannot see it as it polls, need make no version of it.
+EarlierRole Casting::earlier_role(const FlowColumn &heir, bool was_tracked) const
+{
+    const bool is_captured = offer_.kind->is(SourceKind::Captured);
+    if (!heir.held() && !(was_tracked && is_captured))
+        return role_while_unheld(*offer_.kind, heir);
+    return !was_tracked ? EarlierRole::Untracked : heir.held() && is_captured ? EarlierRole::Tracked : EarlierRole::New;
+}
+
+void Casting::pass_on(FlowColumn &old, const Offered &offered)
+{
+    old.successor = offered.successor;
+    FlowColumn *heir = flow_.column(*offered.successor);
+    // An earlier release followed a retyped column without a record of it.
+    if (heir == nullptr || (!offered.succeeded_at && !roles_.added.contains(heir->id)) || old.has_no_role ||
+        heir->is_essential())
+        return;
+
+    // The user may have dropped a tracked one from the target.
+    const bool wanted = is_wanted(old) || old.tracked;
+    const bool was_tracked = std::exchange(heir->tracked, old.tracked);
+    set_wanted(*heir, wanted);
+    if (!wanted)
+        return;
+    if (offered.succeeded_at)
+        plan_takeover(flow_, *heir, *offered.succeeded_at, earlier_role(*heir, was_tracked));
+    else if (offer_.kind->is(SourceKind::OrderBy))
+        plan_takeover(flow_, *heir, 0, heir->tracked ? EarlierRole::Tracked : EarlierRole::Untracked);
+}
+
+NewRoles Casting::assign()
+{
+    Vec<const Offered *> succeeded;
+    for (const Offered &offered : offer_.columns) {
+        if (flow_.column(offered.id) == nullptr)
+            add(offered);
+        if (offered.successor && offered.successor != flow_.column(offered.id)->successor)
+            succeeded.push(&offered);
+    }
+    // A successor may have been succeeded in turn.
+    std::sort(succeeded.begin(), succeeded.end(), [](const Offered *a, const Offered *b) {
+        return std::pair(a->succeeded_at.value_or(a->lost_after), a->id) <
+               std::pair(b->succeeded_at.value_or(b->lost_after), b->id);
+    });
+    for (const Offered *offered : succeeded)
+        pass_on(*flow_.column(offered->id), *offered);
+
+    for (FlowColumn &column : flow_.columns) {
+        if (const std::optional<Version> replaced_at = offer_.find(column.id)->replaced_at)
+            plan_takeover(flow_, column, *replaced_at, EarlierRole::Tracked);
+    }
+    return std::move(roles_);
+}
+
+} // namespace
+
+NewRoles assign_roles(Flow &flow, const Offer &offer)
+{
+    return Casting(flow, offer).assign();
+}
+
+void plan_takeover(const Flow &flow, FlowColumn &column, Version version, EarlierRole earlier_role)
+{
+    // Neither has current rows.
+    if (!flow.progress.loaded || flow.is_stream())
+        return;
+    column.takes_over_at = std::max(version, column.takes_over_at.value_or(0));
+    column.earlier_role = earlier_role;
+}
+
+EarlierRole role_while_unheld(const SourceKind &kind, const FlowColumn &column)
+{
+    // A feed's events in one batch may differ in nothing else.
+    return column.tracked && !kind.is(SourceKind::InOrder) ? EarlierRole::New : EarlierRole::Untracked;
+}
+
+} // namespace cdc::target

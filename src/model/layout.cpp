@@ -36,6 +36,10 @@ scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column)
 {
     const Pass pass = layout.pass;
     scd::ColumnRule rule{column.tracked, !column.live() && layout.offer.find(column.id)->lost_after < pass.through};
+    const int predecessor =
+        layout.held.index_if([&](const FlowColumn *other) { return other->successor == column.id; });
+    if (predecessor < layout.width() && !column.takes_over_at)
+        rule.predecessor = predecessor;
     if (!layout.flow.is_being_filled(column)) {
         if (column.takes_over_at && !column.is_essential()) {
             rule.tracked = column.earlier_role != EarlierRole::Untracked;

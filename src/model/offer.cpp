@@ -111,6 +111,16 @@ Version Offer::before_next_loss(Version after, Version through) const
     return through;
 }
 
+Version Offer::last_succession() const
+{
+    Version last = 0;
+    for (const Offered &offered : columns) {
+        if (offered.successor && offered.lost_after != PG_INT64_MAX)
+            last = std::max(last, offered.lost_after);
+    }
+    return last;
+}
+
 pg::Type Offer::instant_type(const Flow &flow) const
 {
     const Vec<FlowColumn *> sequence = flow.in_role(&FlowColumn::sequence_position);

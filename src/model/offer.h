@@ -47,6 +47,8 @@ struct Offered {
     std::optional<ColumnId> successor{};
     // Since when. Empty if that is the same column of the source, retyped.
     std::optional<Version> succeeded_at{};
+    // Whether it was added under a name that had become free, rather than beside the column that it succeeded.
+    bool reuses_name = false;
 
     // An essential column stays the same one to its flow, and takes its successors' values. These two are for that.
     Span<Origin> earlier{};
@@ -76,6 +78,8 @@ struct Offer {
     const char *initial_value_of(const Offered &offered) const;
     // The end of the range, from after one version through another, in which no column is lost.
     Version before_next_loss(Version after, Version through) const;
+    // The last version that has values in a column which was succeeded, or 0.
+    Version last_succession() const;
     // The type of the flow's first sequence column, or of the time of a commit or an extract.
     pg::Type instant_type(const Flow &flow) const;
 };

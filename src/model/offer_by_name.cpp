@@ -5,6 +5,20 @@
 namespace cdc {
 namespace {
 
+// Negative if the column lost the name before its flow last looked, zero if it had it then, and positive if it took
+// it since.
+std::optional<int> when_named(const FlowColumn &column, const char *name)
+{
+    const auto place_of = [&](const char *wanted) {
+        return same_text(column.source_name, wanted)
+                   ? column.former_names.size()
+                   : column.former_names.index_if([&](const char *former) { return same_text(former, wanted); });
+    };
+    if (!same_text(column.source_name, name) && !has_name(column.former_names, name))
+        return std::nullopt;
+    return std::clamp(place_of(name) - place_of(column.followed_name), -1, 1);
+}
+
 class Matching {
 public:
     Matching(const SourceKind &kind, const Flow &flow)
@@ -17,8 +31,12 @@ public:
 private:
     void keep(const FlowColumn &known);
     void bind(Offered &offered, const FlowColumn &known, const pg::Column &column) const;
-    Offered *predecessor_for(const char *name) const;
+    void pass_on(const char *name, const pg::Column &taker) const;
     void succeed(Offered &old, Offered &heir, const pg::Column &column) const;
+    Offered *offered_for(const pg::Column &column) const
+    {
+        return offer_.columns.find([&](const Offered &offered) { return offered.position == column.position(); });
+    }
 
     const Flow &flow_;
     Vec<pg::Column> source_;
@@ -56,19 +74,22 @@ void Matching::keep(const FlowColumn &known)
         offered.replaced_at = 0;
 }
 
-// Several may have had the name since the flow last looked. It knows the roles of the one that had it then.
-Offered *Matching::predecessor_for(const char *name) const
+// Several dropped columns may have had the name. It is the first of them whose roles the flow knows.
+void Matching::pass_on(const char *name, const pg::Column &taker) const
 {
-    Offered *found = nullptr;
+    Offered *first = nullptr;
     for (Offered &offered : offer_.columns) {
-        if (offered.state != ColumnState::Dropped)
+        const std::optional<int> when =
+            offered.state == ColumnState::Dropped ? when_named(*flow_.column(offered.id), name) : std::nullopt;
+        if (!when)
             continue;
-        const FlowColumn &known = *flow_.column(offered.id);
-        if ((same_text(offered.name, name) || has_name(known.former_names, name)) &&
-            (found == nullptr || same_text(known.followed_name, name)))
-            found = &offered;
+        if (first == nullptr || when < when_named(*flow_.column(first->id), name))
+            first = &offered;
+        offered.state = ColumnState::Retired;
+        offered.name = name;
     }
-    return found;
+    if (first != nullptr)
+        succeed(*first, *offered_for(taker), taker);
 }
 
 void Matching::succeed(Offered &old, Offered &heir, const pg::Column &column) const
@@ -81,8 +102,6 @@ void Matching::succeed(Offered &old, Offered &heir, const pg::Column &column) co
         old.replaced_at = 0;
         return;
     }
-    old.state = ColumnState::Retired;
-    old.name = column.name;
     old.successor = heir.id;
     if (!retyped_.contains(old.id))
         old.succeeded_at = 0;
@@ -97,16 +116,19 @@ Offer Matching::match()
 
     int32 number = flow_.last_column_number();
     for (const pg::Column &column : source_) {
-        const auto is_it = [&](const Offered &offered) { return offered.position == column.position(); };
-        if (offer_.columns.find(is_it) == nullptr)
+        if (offered_for(column) == nullptr)
             offer_.columns.push({ColumnId{++number}, ColumnState::Live, column.name, column.type, column.position()});
-        if (Offered *old = predecessor_for(column.name))
-            succeed(*old, *offer_.columns.find(is_it), column);
-        for (Offered &offered : offer_.columns) {
-            if (offered.state == ColumnState::Dropped && same_text(offered.name, column.name))
-                offered.state = ColumnState::Retired;
+    }
+    // A column may have taken a name, and been renamed again, before the present one took it.
+    for (const pg::Column &column : source_) {
+        const FlowColumn *known = flow_.column(offered_for(column)->id);
+        for (const char *name : known != nullptr ? known->former_names : Span<const char *>()) {
+            if (when_named(*known, name) > 0)
+                pass_on(name, column);
         }
     }
+    for (const pg::Column &column : source_)
+        pass_on(column.name, column);
     return std::move(offer_);
 }
 

@@ -22,6 +22,8 @@ struct ColumnRule {
     bool retired = false;
     // Stored rows do not have its values yet, so NULL in it differs from no value.
     bool is_new = false;
+    // The column whose place it took, or -1. Between two rows that have a value there, NULL in this one tells nothing.
+    int predecessor = -1;
 };
 
 struct Rules {

@@ -1,6 +1,18 @@
 #include "scd/state.h"
 
 namespace cdc::scd {
+namespace {
+
+bool are_older_than(const Rules &rules, int column, Row a, Row b)
+{
+    for (int steps = 0; (column = rules.columns[column].predecessor) >= 0 && steps < rules.width; steps++) {
+        if (!a.nulls[column] && !b.nulls[column])
+            return true;
+    }
+    return false;
+}
+
+} // namespace
 
 bool would_keep(const Rules &rules, Cells &cells, Row live, Row upsert)
 {
@@ -21,7 +33,8 @@ bool changes(const Rules &rules, Cells &cells, int column, Row from, Row to)
     if (!rule.tracked)
         return false;
     if (from.nulls[column] || to.nulls[column])
-        return from.nulls[column] != to.nulls[column] && !rule.retired && !rule.is_new;
+        return from.nulls[column] != to.nulls[column] && !rule.retired && !rule.is_new &&
+               !are_older_than(rules, column, from, to);
     return !cells.equal(column, from.values[column], to.values[column]);
 }
 

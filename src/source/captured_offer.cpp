@@ -12,6 +12,7 @@ Offered offered_as(const Capture &capture, Span<CaptureColumn> columns, const Ca
     Offered offered{
         column.id, column.state == ColumnState::Excluded ? ColumnState::Dropped : column.state, column.source_name, {}};
     offered.initial_value = column.initial_value;
+    offered.reuses_name = column.predecessor.has_value();
     offered.succeeded_at = column.succeeded_at;
     if (const CaptureColumn *successor = column.in_source() ? nullptr : catalog::successor_of(columns, column))
         offered.successor = successor->id;

@@ -67,11 +67,13 @@ Checkpoint FeedSource::repair(Reading &reading)
         [&](UnorderedEvents &events) { add_rows_at_checkpoint(reading.snapshot, events); },
         [&](UnorderedEvents &events) {
             int64 arrival = after_first_load;
-            scan_changes({0, flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {
-                if (change.adds())
-                    events.add(change.row, arrival++);
-                return true;
-            });
+            // Older ones lack a successor's values, and would take them away again.
+            scan_changes({reading.layout.offer.last_succession(), flow_.checkpoint().applied()}, reading.snapshot,
+                         [&](Change change) {
+                             if (change.adds())
+                                 events.add(change.row, arrival++);
+                             return true;
+                         });
         });
     return flow_.checkpoint();
 }

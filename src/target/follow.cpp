@@ -71,6 +71,18 @@ void copy_values(Oid stream, const FlowColumn &from, const FlowColumn &to)
     });
 }
 
+// A retyped column keeps its former names. Those that a successor had before this one were only scaffolding.
+void pass_on_names(const FlowColumn &old, FlowColumn &heir, const Offered &offered)
+{
+    if (heir.is_essential())
+        return;
+    if (!offered.succeeded_at)
+        heir.former_names = old.former_names;
+    else
+        heir.former_names =
+            has_name(heir.former_names, offered.name) ? Vec<const char *>{offered.name} : Vec<const char *>{};
+}
+
 // Whether changes from before the column was lost may still be pending.
 bool has_values_to_write(const Flow &flow, const Offered &offered)
 {
@@ -112,18 +124,21 @@ void Follower::leave_out(FlowColumn &column)
 
 void Follower::change_state(FlowColumn &column, const Offered &offered)
 {
+    const char *was_named = column.followed_name;
     column.state = offered.state;
-    if (offered.state != ColumnState::Dropped)
-        column.former_names = {};
+    // An essential column that comes back has the name that it had, or one that its successor has taken since.
+    if (column.live())
+        column.former_names = same_text(was_named, offered.name) || has_name(column.former_names, offered.name)
+                                  ? Vec<const char *>{}
+                                  : Vec<const char *>{was_named};
     if (offered.state == ColumnState::Retired) {
         following(flow_, column,
                   [&] { retire_copies(flow_, column, column.source_name, has_values_to_write(flow_, offered)); });
         just_retired_.push(column.id);
     }
     log_step(flow_, column.live() ? "took the successor of" : keyword(column.state), column);
-    // Its successor's earlier names were only scaffolding.
-    if (FlowColumn *heir = offered.successor && offered.succeeded_at ? flow_.column(*offered.successor) : nullptr)
-        heir->former_names = {};
+    if (offered.successor)
+        pass_on_names(column, *flow_.column(*offered.successor), offered);
 }
 
 // In two passes, because columns may have swapped names.
@@ -224,7 +239,9 @@ void Follower::hold(FlowColumn &column) const
     const FlowColumn *old =
         aside_.find([&](const FlowColumn &other) { return same_text(other.source_name, offered.name); });
     following(flow_, column, [&] {
-        const char *initial = old == nullptr ? offer_.initial_value_of(offered) : nullptr;
+        // A default that a backfill has replaced was never any row's value.
+        const bool shows_default = old == nullptr && (!column.takes_over_at || offered.reuses_name);
+        const char *initial = shows_default ? offer_.initial_value_of(offered) : nullptr;
         column.target_name = provide(flow_.target(), offered.name, column, initial);
         if (OidIsValid(flow_.options.ledger))
             add_to_ledger(flow_, ledger_value_name(column), offered.type, initial);

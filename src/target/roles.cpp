@@ -96,7 +96,9 @@ NewRoles Casting::assign()
         pass_on(*flow_.column(offered->id), *offered);
 
     for (FlowColumn &column : flow_.columns) {
-        if (const std::optional<Version> replaced_at = offer_.find(column.id)->replaced_at)
+        // A changed view is compared with its target anyway.
+        if (const std::optional<Version> replaced_at = offer_.find(column.id)->replaced_at;
+            replaced_at && !flow_.options.reads_view)
             plan_takeover(flow_, column, *replaced_at, EarlierRole::Tracked);
     }
     return std::move(roles_);

@@ -30,6 +30,7 @@ class Application:
         self.numbers = itertools.count(1)
         self.sequence = itertools.count(1)
         self.in_transaction = False
+        self.migrating = None
         self.rows = {}
         self.types = {name: types[0] for name, types in TYPES.items()}
         # For each name, the columns that are written. The first has every row's value, unless the name is in `lost`.
@@ -77,6 +78,8 @@ class Application:
         row["seq"] = str(next(self.sequence))
         # While a name has no column, its past has nowhere to go.
         if self.lost - {"id", "secret", "note"} and (is_new or name not in ("note", "secret")):
+            return
+        if self.lost & {"id", "seq", "op"} and not self.listener.captures_all:
             return
 
         values = {column: f"'{row[name]}'" for name, columns in self.columns.items() for column in columns}
@@ -161,21 +164,24 @@ class Application:
         return True
 
     def migrate(self):
-        name = self.random.choice(list(TYPES))
+        name = self.migrating = self.random.choice(list(TYPES))
         old_type, type_name = self.types[name], self.new_type(name)
         self.in_transaction = self.random.random() < 0.3
         if self.in_transaction:
             self.run("BEGIN")
 
         pattern = self.random.choice((self.drop_then_rename, self.swap_then_drop, self.rename_then_add, None, None))
-        if pattern is None and self.retype(name, type_name):
-            self.listener.on_retype(name)
-        else:
+        if pattern is not None or not self.retype(name, type_name):
             (pattern or self.drop_then_rename)(name, type_name)
             self.listener.on_succession(name)
+        self.migrating = None
+        if self.may_recompute:
+            self.listener.on_pause()
         self.drop_old_type(old_type)
 
         if self.in_transaction:
             self.run("COMMIT")
         self.in_transaction = False
+        if self.may_recompute:
+            self.listener.on_pause()
         self.pause()

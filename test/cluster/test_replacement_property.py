@@ -24,6 +24,7 @@ class Flow:
         self.histories = {}
         # Names whose columns were succeeded since it last polled.
         self.succeeded = set()
+        self.is_behind = False
 
     def creation(self, target):
         sequence = "sequence_by => 'seq'" if self.kind in ("feed", "watermark") else "sequence_by => NULL"
@@ -56,6 +57,7 @@ def value_of(row, name):
 class Replacements:
     def __init__(self, test, seed, may_recompute, captures_all):
         self.test = test
+        self.captures_all = captures_all
         self.random = seeded_random("replacements", seed, may_recompute, captures_all)
         session = test.db.session()
         session.sql(f"""
@@ -82,7 +84,6 @@ class Replacements:
             self.flows |= {"of_view": Flow("shown", "table"), "of_view_feed": Flow("shown", "feed")}
         else:
             self.run(f"SELECT cdc_scd.track('src', columns => '{', '.join(TYPES)}')")
-        self.captures_all = captures_all
         self.may_recompute = may_recompute
         self.application.rebuild_model()
         for target, flow in self.flows.items():
@@ -94,34 +95,40 @@ class Replacements:
         for flow in self.flows.values():
             if not flow.is_polled:
                 flow.see(row)
+            flow.is_behind = flow.is_behind or not self.application.lost
 
     def on_succession(self, name):
         for flow in self.flows.values():
             if flow.is_polled and flow.source != "model":
                 flow.succeeded.add(name)
 
-    def on_retype(self, name):
-        pass
-
     def on_pause(self):
         for target, eagerness in self.eagerness.items():
-            if self.random.random() < eagerness:
-                self.apply(target)
+            # The model does not know which version a successor fills, once USING has made some.
+            must_poll = self.may_recompute and target in self.flows and self.flows[target].is_polled
+            if must_poll or self.random.random() < eagerness:
+                self.apply(target, self.random.choice(("NULL", "2")))
 
-    def apply(self, target, batch_size=None):
-        flow = self.flows.get(target)
+    def can_apply(self, flow):
         lost = self.application.lost
         # Another connection does not see this transaction, and a flow stops while it lacks a column that it needs.
-        if flow and ((flow.source == "remote" and self.application.in_transaction) or lost & {"id", "seq", "op"}):
+        if (flow.source == "remote" and self.application.in_transaction) or lost & {"id", "seq", "op"}:
+            return False
+        # Polling cannot see a dropped column's last values, and takes half of a second migration for the first's end.
+        return not (flow.is_polled and ((lost and flow.is_behind) or self.application.migrating in flow.succeeded))
+
+    def apply(self, target, batch_size="NULL"):
+        flow = self.flows.get(target)
+        if flow and not self.can_apply(flow):
             return
         if flow and flow.source == "model":
             self.application.rebuild_model()
-        self.run(f"SELECT cdc_scd.apply('{target}', {self.random.choice(('NULL', '2')) if flow and not flow.is_polled and batch_size is None else 'NULL'})")
+        self.run(f"SELECT cdc_scd.apply('{target}', {'NULL' if flow and flow.is_polled else batch_size})")
         if flow and flow.is_polled:
-            flow.succeeded |= lost
             for row in self.application.rows.values():
                 flow.see(row)
             flow.succeeded.clear()
+            flow.is_behind = False
 
     def stored_rows(self, target, order):
         return [json.loads(row) for row, in self.run(f"SELECT to_jsonb(t) FROM {target} t ORDER BY {order}")]
@@ -152,7 +159,7 @@ class Replacements:
     def check(self):
         columns = "id::text, a::text, b::text, note::text"
         for target, flow in self.flows.items():
-            self.apply(target, "all")
+            self.apply(target)
             self.test.assertEqual(self.run(f"SELECT * FROM cdc_scd.verify('{target}')"), [], target)
             self.test.assertCountEqual(
                 self.run(f"SELECT {columns} FROM {target} {'WHERE is_current' if flow.scd_type == 2 else ''}"),
@@ -167,7 +174,7 @@ class Replacements:
             total[tuple(row)] += 1 if operation == "insert" else -1
         self.test.assertEqual({row: count for row, count in total.items() if count and None not in row},
                               dict.fromkeys(self.run(f"SELECT {columns} FROM src"), 1))
-        self.test.assertEqual(self.run("SELECT * FROM cdc_scd.health() WHERE problem <> 'rejects'"), [])
+        self.test.assertEqual(self.run("SELECT * FROM cdc_scd.health()"), [])
 
     def play(self):
         try:

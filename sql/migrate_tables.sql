@@ -47,6 +47,7 @@ ALTER TABLE src RENAME TO elsewhere;
 SELECT cdc_scd.apply('by_snapshot');
 SELECT cdc_scd.apply('by_watermark');
 SELECT count(*) FROM by_snapshot;
+ALTER TABLE elsewhere RENAME TO src;
 
 -- A dropped target's flow is forgotten, with its helper tables, and the last takes the capture along.
 DROP TABLE migrate_tables_near.history;

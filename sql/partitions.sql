@@ -170,7 +170,7 @@ CREATE TABLE mixed_here PARTITION OF mixed FOR VALUES IN (1);
 INSERT INTO mixed VALUES (1, 1);
 SELECT cdc_scd.track('mixed');
 CREATE FOREIGN TABLE mixed_there PARTITION OF mixed FOR VALUES IN (2) SERVER abroad;
-ALTER TABLE mixed ALTER v TYPE text USING v + 0;
+ALTER TABLE mixed ALTER v TYPE real;
 SELECT _change_type, id, v FROM mixed_changes ORDER BY _commit_version, _ordinal;
 
 DROP SCHEMA partitions CASCADE;

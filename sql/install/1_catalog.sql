@@ -137,7 +137,7 @@ CREATE TABLE cdc_scd.flow_column (
     successor integer,               -- the column to which it has passed its roles
     has_no_role boolean NOT NULL DEFAULT false,  -- it is not held, but was not left out either
     takes_over_at bigint,            -- when the flow reaches this version, current rows get the column's values
-    earlier_role text NOT NULL DEFAULT 'tracked',  -- until then: untracked, new or tracked
+    earlier_role text NOT NULL DEFAULT 'tracked',  -- until then: unheld, new, untracked or tracked
     PRIMARY KEY (flow_id, number)
 );
 
@@ -229,7 +229,7 @@ CREATE TABLE cdc_scd.flow_retyping (
     type regtype,                    -- NULL if it is user-defined
     typmod integer NOT NULL,
     settings text[],                 -- of the migrating session, in the order of src/pg/cast.cpp
-    recomputed boolean NOT NULL,     -- by USING
+    recomputed boolean NOT NULL,     -- by USING, or rounded
     PRIMARY KEY (flow_id, version)
 );
 

@@ -9,9 +9,7 @@ namespace cdc::capture {
 // What a statement did to a column that it retyped or computed anew.
 struct TypeChange {
     const char *column;
-    // By USING or SET EXPRESSION.
-    bool recomputed;
-    // By those, or by rounding.
+    // By USING or SET EXPRESSION, or by rounding.
     bool alters_values;
     pg::CastSettings settings;
 };

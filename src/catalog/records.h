@@ -15,8 +15,9 @@ enum class ColumnState {
 };
 // How a column's changes count until it takes over from another.
 enum class EarlierRole {
+    Unheld,
+    New, // the target has not had it either, but it is tracked, and NULL differs from no value
     Untracked,
-    New, // tracked, but NULL differs from no value
     Tracked,
 };
 enum class OnBadRow { Reject, Stop };
@@ -29,7 +30,7 @@ inline constexpr std::array<const char *, 0> keywords{};
 template <>
 inline constexpr std::array keywords<ColumnState>{"live", "excluded", "dropped", "retired"};
 template <>
-inline constexpr std::array keywords<EarlierRole>{"untracked", "new", "tracked"};
+inline constexpr std::array keywords<EarlierRole>{"unheld", "new", "untracked", "tracked"};
 template <>
 inline constexpr std::array keywords<OnBadRow>{"reject", "stop"};
 template <>

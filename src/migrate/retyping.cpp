@@ -83,6 +83,13 @@ bool may_round(pg::Type from, pg::Type to)
            (pg::least_integer(from.oid) == 0 || pg::least_integer(to.oid) == 0);
 }
 
+// A foreign table's values stay as they are.
+bool is_read_table(Oid table)
+{
+    return get_rel_relkind(table) != RELKIND_FOREIGN_TABLE &&
+           (capture::find_capture(table) || catalog::find<FlowOptions>("by_source", table));
+}
+
 bool will_round(Oid relation, Oid table, const AlterTableCmd &step)
 {
     const std::optional<pg::Type> to = new_type(step);
@@ -118,8 +125,7 @@ bool alters_values(Oid relation, const AlterTableCmd &step)
     if (Node *value = using_expression(step))
         return zone_of_cast(value, step) == nullptr ||
                tables.find([&](Oid table) { return is_cast_in_zone(table, step); }) == nullptr;
-    return tables.find([&](Oid table) { return capture::find_capture(table) && will_round(relation, table, step); }) !=
-           nullptr;
+    return tables.find([&](Oid table) { return is_read_table(table) && will_round(relation, table, step); }) != nullptr;
 }
 
 } // namespace
@@ -141,12 +147,11 @@ Vec<capture::TypeChange> type_changes(const AlterTableStmt &statement)
     Vec<capture::TypeChange> changes;
     for (const AlterTableCmd *step : pg::nodes_of<AlterTableCmd>(statement.cmds)) {
         if (pg::sets_expression(*step))
-            changes.push({step->name, true, true, {}});
+            changes.push({step->name, true, {}});
         if (step->subtype != AT_AlterColumnType)
             continue;
         Node *value = using_expression(*step);
-        const bool alters = !has_name(unaltered, step->name);
-        changes.push({step->name, alters && value != nullptr, alters,
+        changes.push({step->name, !has_name(unaltered, step->name),
                       pg::cast_settings(value != nullptr ? zone_of_cast(value, *step) : nullptr)});
     }
     return changes;
@@ -163,7 +168,7 @@ void note_type_changes(Oid table, Span<capture::TypeChange> changes)
         retyping.type = column->type.oid;
         retyping.typmod = column->type.typmod;
         retyping.settings = change.settings;
-        retyping.recomputed = change.recomputed;
+        retyping.recomputed = change.alters_values;
         catalog::note_retyped_column(table, change.column, retyping);
     }
 }

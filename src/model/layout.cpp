@@ -42,8 +42,8 @@ scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column)
         rule.predecessor = predecessor;
     if (!layout.flow.is_being_filled(column)) {
         if (column.takes_over_at && !column.is_essential()) {
-            rule.tracked = column.earlier_role != EarlierRole::Untracked;
             rule.is_new = column.earlier_role == EarlierRole::New;
+            rule.tracked = rule.is_new || column.earlier_role == EarlierRole::Tracked;
         }
         return rule;
     }

@@ -14,6 +14,12 @@ const char *Offer::initial_value_of(const Offered &offered) const
     return kept != nullptr ? kept : offered.initial_value;
 }
 
+bool Offer::has_placeholder(const FlowColumn &column) const
+{
+    return column.takes_over_at && !column.is_essential() && !find(column.id)->reuses_name &&
+           (column.earlier_role == EarlierRole::Unheld || column.earlier_role == EarlierRole::New);
+}
+
 void note_type(FlowColumn &column, pg::Type type)
 {
     column.type = type.oid;

@@ -76,6 +76,8 @@ struct Offer {
     Vec<pg::Column> live() const;
     // As text, what rows that are older than a new column show in it. Null for NULL.
     const char *initial_value_of(const Offered &offered) const;
+    // Whether that is only a placeholder, which a backfill has replaced before the column took over from another.
+    bool has_placeholder(const FlowColumn &column) const;
     // The end of the range, from after one version through another, in which no column is lost.
     Version before_next_loss(Version after, Version through) const;
     // The last version that has values in a column which was succeeded, or 0.

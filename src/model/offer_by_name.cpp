@@ -63,7 +63,7 @@ void Matching::keep(const FlowColumn &known)
 
     const pg::Type type = holding_type_after(flow_, known, column->type);
     const bool recomputed = was_recomputed(flow_, known);
-    const bool widened = pg::widens(type_of(known), type);
+    const bool widened = pg::widens(type_of(known), recomputed ? column->type : type);
     if (!known.is_essential() && !widened && (recomputed || !is_assignable(flow_, known, type))) {
         offered.state = ColumnState::Dropped;
         retyped_.push(known.id);

@@ -26,6 +26,10 @@ Sieve::Sieve(Reading &reading, const Input &input)
                 const Origin &origin = offered.earlier[i];
                 fallbacks_.push({positions_.size(), origin.position, make<pg::Cast>(origin.type, offered.type)});
             }
+            if (offered.initial_value != nullptr && layout_.offer.has_placeholder(*column) &&
+                layout_.pass.through <= column->takes_over_at)
+                placeholders_.push(
+                    {positions_.size(), pg::from_text(layout_.offer.initial_value_of(offered), offered.type)});
             positions_.push(input.position_of(column->id));
         }
     }
@@ -45,6 +49,8 @@ void Sieve::extract(TupleTableSlot *row, Datum time)
     }
     if (converted_ != nullptr)
         fall_back(row);
+    for (const auto &[column, value] : placeholders_)
+        nulls_[column] = nulls_[column] || layout_.cells.identical(column, values_[column], value);
 }
 
 void Sieve::fall_back(TupleTableSlot *row)

@@ -51,6 +51,12 @@ private:
         const pg::Cast *cast;
     };
 
+    // What a successor shows in changes from before its backfill. It counts as NULL.
+    struct Placeholder {
+        int column;
+        Datum value;
+    };
+
     void fall_back(TupleTableSlot *row);
     const char *find_fault(TupleTableSlot *row, bool truncate);
 
@@ -62,6 +68,7 @@ private:
     // For each column, the latest first.
     Vec<Fallback> fallbacks_;
     MemoryContext converted_ = nullptr;
+    Vec<Placeholder> placeholders_;
     Vec<FlowColumn *> order_;
     Condition deletes_;
     Condition truncates_;

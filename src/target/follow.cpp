@@ -195,7 +195,7 @@ void Follower::give_up_values(FlowColumn &column)
 {
     if (column.held()) {
         roles_.to_hold.push(column.id);
-        plan_takeover(flow_, column, flow_.checkpoint().applied(), role_while_unheld(*offer_.kind, column));
+        plan_restart(flow_, *offer_.kind, column);
     }
     column.followed_name = column.source_name;
     following(flow_, column, [&] { aside_.push(set_aside(flow_, column, aside_)); });
@@ -239,8 +239,7 @@ void Follower::hold(FlowColumn &column) const
     const FlowColumn *old =
         aside_.find([&](const FlowColumn &other) { return same_text(other.source_name, offered.name); });
     following(flow_, column, [&] {
-        // A default that a backfill has replaced was never any row's value.
-        const bool shows_default = old == nullptr && (!column.takes_over_at || offered.reuses_name);
+        const bool shows_default = old == nullptr && !offer_.has_placeholder(column);
         const char *initial = shows_default ? offer_.initial_value_of(offered) : nullptr;
         column.target_name = provide(flow_.target(), offered.name, column, initial);
         if (OidIsValid(flow_.options.ledger))

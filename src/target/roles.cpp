@@ -3,6 +3,23 @@
 namespace cdc::target {
 namespace {
 
+// Has current rows get the column's values when the flow reaches the version.
+void plan_takeover(const Flow &flow, FlowColumn &column, Version version, EarlierRole earlier_role)
+{
+    // Neither has current rows.
+    if (!flow.progress.loaded || flow.is_stream())
+        return;
+    column.takes_over_at = std::max(version, column.takes_over_at.value_or(0));
+    column.earlier_role = earlier_role;
+}
+
+// For a column whose values the target has not had.
+EarlierRole role_while_unheld(const SourceKind &kind, const FlowColumn &column)
+{
+    // A feed's events in one batch may differ in nothing else.
+    return column.tracked && !kind.is(SourceKind::InOrder) ? EarlierRole::New : EarlierRole::Unheld;
+}
+
 class Casting {
 public:
     Casting(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer) {}
@@ -75,7 +92,7 @@ void Casting::pass_on(FlowColumn &old, const Offered &offered)
     if (offered.succeeded_at)
         plan_takeover(flow_, *heir, *offered.succeeded_at, earlier_role(*heir, was_tracked));
     else if (offer_.kind->is(SourceKind::OrderBy))
-        plan_takeover(flow_, *heir, 0, heir->tracked ? EarlierRole::Tracked : EarlierRole::Untracked);
+        plan_restart(flow_, *offer_.kind, *heir);
 }
 
 NewRoles Casting::assign()
@@ -111,19 +128,12 @@ NewRoles assign_roles(Flow &flow, const Offer &offer)
     return Casting(flow, offer).assign();
 }
 
-void plan_takeover(const Flow &flow, FlowColumn &column, Version version, EarlierRole earlier_role)
+void plan_restart(const Flow &flow, const SourceKind &kind, FlowColumn &column)
 {
-    // Neither has current rows.
-    if (!flow.progress.loaded || flow.is_stream())
-        return;
-    column.takes_over_at = std::max(version, column.takes_over_at.value_or(0));
-    column.earlier_role = earlier_role;
-}
-
-EarlierRole role_while_unheld(const SourceKind &kind, const FlowColumn &column)
-{
-    // A feed's events in one batch may differ in nothing else.
-    return column.tracked && !kind.is(SourceKind::InOrder) ? EarlierRole::New : EarlierRole::Untracked;
+    // Polling cannot tell the old value's new form from a change, and a version too many loses nothing.
+    const bool is_compared = column.tracked && !kind.is(SourceKind::Captured);
+    plan_takeover(flow, column, flow.checkpoint().applied(),
+                  is_compared ? EarlierRole::Tracked : role_while_unheld(kind, column));
 }
 
 } // namespace cdc::target

@@ -17,9 +17,7 @@ struct NewRoles {
 // Adds a record for each new column, and has each successor take its predecessor's roles.
 NewRoles assign_roles(Flow &flow, const Offer &offer);
 
-// Has current rows get the column's values when the flow reaches the version.
-void plan_takeover(const Flow &flow, FlowColumn &column, Version version, EarlierRole earlier_role);
-// For a column whose values the target has not had.
-EarlierRole role_while_unheld(const SourceKind &kind, const FlowColumn &column);
+// For a retyped column whose stored values were retired: has current rows get the new ones from the source.
+void plan_restart(const Flow &flow, const SourceKind &kind, FlowColumn &column);
 
 } // namespace cdc::target

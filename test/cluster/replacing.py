@@ -79,7 +79,7 @@ class Application:
         # While a name has no column, its past has nowhere to go.
         if self.lost - {"id", "secret", "note"} and (is_new or name not in ("note", "secret")):
             return
-        if self.lost & {"id", "seq", "op"} and not self.listener.captures_all:
+        if self.lost and not self.listener.captures_all:
             return
 
         values = {column: f"'{row[name]}'" for name, columns in self.columns.items() for column in columns}

@@ -114,8 +114,11 @@ class Replacements:
         # Another connection does not see this transaction, and a flow stops while it lacks a column that it needs.
         if (flow.source == "remote" and self.application.in_transaction) or lost & {"id", "seq", "op"}:
             return False
-        # Polling cannot see a dropped column's last values, and takes half of a second migration for the first's end.
-        return not (flow.is_polled and ((lost and flow.is_behind) or self.application.migrating in flow.succeeded))
+        # Neither polling nor a changed view shows a dropped column's last values.
+        if lost and flow.is_behind and (flow.is_polled or flow.source == "shown"):
+            return False
+        # To polling, half of a second migration looks like the end of the first.
+        return self.application.migrating not in flow.succeeded
 
     def apply(self, target, batch_size="NULL"):
         flow = self.flows.get(target)

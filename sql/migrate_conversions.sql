@@ -1,0 +1,181 @@
+-- Stored values are converted in place where they can be, and no type is held back by them.
+CREATE SCHEMA migrate_conversions;
+SET search_path = migrate_conversions;
+SET client_min_messages = warning;
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO';
+\pset format unaligned
+\pset tuples_only on
+\set SHOW_CONTEXT never
+
+CREATE FUNCTION rows_of(target regclass) RETURNS SETOF text AS $$
+BEGIN
+    RETURN QUERY EXECUTE format($q$SELECT %L || ' ' || (to_jsonb(t) - '{_batch_id,valid_from,valid_to,is_current}'::text[])::text
+                                   FROM %1$s t ORDER BY id, to_jsonb(t) -> 'valid_from'$q$, target);
+END $$ LANGUAGE plpgsql;
+CREATE FUNCTION follow(VARIADIC flows regclass[]) RETURNS SETOF text AS $$
+DECLARE
+    flow regclass;
+BEGIN
+    FOREACH flow IN ARRAY flows LOOP
+        BEGIN
+            PERFORM cdc_scd.apply(flow);
+            RETURN QUERY SELECT rows_of(flow) UNION ALL SELECT 'verify: ' || problem FROM cdc_scd.verify(flow);
+        EXCEPTION WHEN OTHERS THEN
+            RETURN NEXT SQLSTATE || ' ' || SQLERRM;
+        END;
+    END LOOP;
+END $$ LANGUAGE plpgsql;
+
+-- Several conversions in a row, each under the settings of its own session. A stored default follows.
+CREATE TABLE visit (id int PRIMARY KEY, at timestamp);
+INSERT INTO visit VALUES (1, '2024-01-31 10:00');
+SELECT cdc_scd.create_flow('visits', 'visit', scd_type => 2), cdc_scd.create_flow('polled', 'visit', 'id', 2, 'snapshot');
+ALTER TABLE visit ADD due timestamp DEFAULT '2024-05-01 00:00';
+BEGIN;
+SET LOCAL TimeZone = 'Asia/Tokyo';
+ALTER TABLE visit ALTER at TYPE timestamptz, ALTER due TYPE timestamptz;
+SET LOCAL TimeZone = 'America/Lima';
+SET LOCAL DateStyle = 'German';
+ALTER TABLE visit ALTER at TYPE text;
+COMMIT;
+SELECT follow('visits');
+SELECT inserted FROM cdc_scd.apply('polled');
+SELECT at FROM polled ORDER BY valid_from LIMIT 1;
+
+-- A narrower type: every reader still gets the source's.
+CREATE TABLE stock (id bigint PRIMARY KEY, amount bigint, code char(6), tags bigint[]);
+INSERT INTO stock VALUES (1, 5000000000, 'abcdef', '{5000000000}');
+SELECT cdc_scd.create_flow('stocks', 'stock', scd_type => 2),
+       cdc_scd.create_flow('polled_stocks', 'stock', 'id', 2, 'watermark', 'id');
+UPDATE stock SET amount = 1, code = 'ab', tags = '{1}';
+SELECT cdc_scd.current_version('stock') AS before \gset
+ALTER TABLE stock ALTER id TYPE int, ALTER amount TYPE smallint, ALTER code TYPE char(3), ALTER tags TYPE int[];
+INSERT INTO stock VALUES (2, -2, 'x', '{-2}'), (3, -3, 'y', '{-3}');
+SELECT follow('stocks', 'polled_stocks');
+SELECT *, pg_typeof(amount) FROM cdc_scd.table_at(NULL::stock, :before);
+SELECT count(*) FROM cdc_scd.health('stocks');
+
+-- Rounding retires the old values: in the source, in the change table, or only in one target.
+CREATE TABLE price (id int PRIMARY KEY, exact numeric(6,2), live numeric(6,2), logged numeric(6,2), past numeric(6,2));
+INSERT INTO price VALUES (1, 1.50, 1.25, 1.00, 1.25);
+SELECT cdc_scd.track('price', retention => '0'), cdc_scd.create_flow('prices', 'price', scd_type => 2);
+UPDATE price SET past = 2.00;
+SELECT inserted FROM cdc_scd.apply('prices');
+SELECT cdc_scd.purge('price');
+SELECT cdc_scd.create_flow('young', 'price');
+UPDATE price SET logged = 1.25;
+UPDATE price SET logged = 2.00;
+ALTER TABLE price ALTER exact TYPE numeric(6,1), ALTER live TYPE numeric(6,1), ALTER logged TYPE numeric(6,1),
+    ALTER past TYPE numeric(6,1);
+SELECT follow('prices', 'young');
+SELECT description FROM cdc_scd.schema_changes WHERE source = 'price'::regclass;
+
+-- A view on a target, a stream or a change table keeps the old column.
+CREATE TABLE part (id int PRIMARY KEY, a int, b int);
+INSERT INTO part VALUES (1, 1, 1), (2, 2, 2);
+SELECT cdc_scd.create_flow('parts', 'part', scd_type => 2), cdc_scd.create_stream('part_events', 'part'),
+       cdc_scd.create_flow('polled_parts', 'part', 'id', 3, 'snapshot');
+CREATE VIEW reports AS SELECT a FROM parts UNION ALL SELECT a FROM polled_parts UNION ALL SELECT a FROM part_events;
+CREATE VIEW log AS SELECT b FROM part_changes;
+UPDATE part SET a = 10 WHERE id = 1;
+ALTER TABLE part ALTER a TYPE text;
+SELECT follow('parts', 'polled_parts');
+SELECT events FROM cdc_scd.apply('part_events');
+SELECT _operation, id, a__1, a FROM part_events ORDER BY _commit_version, _ordinal;
+ALTER TABLE part ALTER b TYPE text;
+UPDATE part SET a = 'x' WHERE id = 2;
+SELECT follow('parts');
+SELECT count(*) FROM reports;
+
+-- Keys: by a cast, through text, and not at all. Taking the migration back is a way out.
+CREATE EXTENSION citext;
+CREATE TABLE login (id text PRIMARY KEY, v int);
+INSERT INTO login VALUES ('07', 1), ('x', 1), ('X', 2);
+SELECT cdc_scd.create_flow('logins', 'login', scd_type => 2);
+DELETE FROM login WHERE id = 'X';
+SELECT cdc_scd.create_flow('late_logins', 'login');
+ALTER TABLE login ALTER id TYPE citext;
+SELECT follow('logins', 'late_logins');
+DELETE FROM login WHERE id = 'x';
+ALTER TABLE login ALTER id TYPE int USING id::int;
+SELECT follow('late_logins');
+ALTER TABLE login ALTER id TYPE text;
+SELECT follow('logins');
+CREATE TABLE token (id text PRIMARY KEY);
+INSERT INTO token VALUES ('A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11');
+SELECT cdc_scd.create_flow('tokens', 'token', scd_type => 2), cdc_scd.create_flow('polled_tokens', 'token', 'id', 2, 'snapshot');
+ALTER TABLE token ALTER id TYPE uuid USING id::uuid;
+SELECT follow('tokens', 'polled_tokens');
+
+-- Sequences: the periods, the checkpoint, open_end and _as_of follow. AT TIME ZONE names the zone.
+CREATE TABLE tick (id int, at timestamp, v int);
+INSERT INTO tick VALUES (1, '2024-01-01 10:00', 1), (1, '2024-01-01 12:00', 2);
+SELECT cdc_scd.create_flow('ticks_' || kind, 'tick', 'id', 2, kind, 'at', 'v', open_end => '9999-12-31')
+FROM unnest('{feed,watermark}'::text[]) kind;
+ALTER TABLE tick ALTER at TYPE timestamptz USING at AT TIME ZONE 'Asia/Tokyo';
+INSERT INTO tick VALUES (1, '2024-01-01 04:00+00', 3);
+SELECT inserted FROM unnest('{ticks_feed,ticks_watermark}'::regclass[]) flow, cdc_scd.apply(flow);
+SELECT v, valid_from, valid_to FROM (TABLE ticks_feed UNION ALL TABLE ticks_watermark) t ORDER BY 1;
+SELECT v FROM ticks_feed_as_of('2024-01-01 03:30+00');
+ALTER TABLE tick ALTER at TYPE date;
+SELECT follow('ticks_feed');
+CREATE TABLE step (id int, n int);
+INSERT INTO step VALUES (1, 9);
+SELECT cdc_scd.create_flow('steps', 'step', 'id', 1, 'feed', 'n');
+INSERT INTO step VALUES (1, 10);
+ALTER TABLE step ALTER n TYPE text;
+SELECT follow('steps');
+ALTER TABLE step ALTER n TYPE int USING n::int;
+SELECT follow('steps');
+
+-- A type goes once only old columns use it, also within an array or a range, and in a ledger or staging table.
+CREATE TYPE mood AS ENUM ('calm', 'glad');
+CREATE TYPE moods AS RANGE (subtype = mood);
+CREATE DOMAIN small AS int CHECK (VALUE < 9);
+CREATE TABLE face (id int PRIMARY KEY, seq int, m mood, span moods, list small[]);
+INSERT INTO face VALUES (1, 1, 'calm', '[calm,glad]', '{1}');
+SELECT cdc_scd.create_flow('faces', 'face', scd_type => 3, except_columns => 'seq'),
+       cdc_scd.create_flow('polled_faces', 'face', 'id', 2, 'watermark', 'seq', except_columns => 'seq', staging => true);
+SELECT cdc_scd.create_flow('later_faces', 'faces', columns => 'm');
+\set VERBOSITY terse
+DROP DOMAIN small;
+\set VERBOSITY default
+BEGIN;
+UPDATE face SET seq = 2, m = 'glad', list = '{2}';
+ALTER TABLE face DROP list;
+DROP DOMAIN small;
+COMMIT;
+CREATE VIEW shown AS SELECT m FROM faces;
+DROP TYPE mood CASCADE;
+DROP VIEW shown;
+BEGIN;
+INSERT INTO face VALUES (2, 3, 'glad', 'empty');
+DROP TYPE mood CASCADE;
+INSERT INTO face VALUES (3, 4);
+COMMIT;
+SELECT follow('faces', 'later_faces', 'polled_faces');
+SELECT m, span, list FROM polled_faces_staging ORDER BY _batch_id LIMIT 1;
+
+-- So does one that goes with its schema or extension, and one that orders a feed.
+CREATE SCHEMA migrate_conversions_lib;
+CREATE TYPE migrate_conversions_lib.stage AS ENUM ('new', 'done');
+CREATE TYPE stage AS ENUM ('new', 'busy', 'done');
+CREATE TABLE task (id int, stage migrate_conversions_lib.stage, name citext);
+INSERT INTO task VALUES (1, 'new', 'a'), (1, 'done', 'b');
+SELECT cdc_scd.create_flow('tasks', 'task', 'id', 2, 'feed', 'stage');
+ALTER TABLE task ALTER stage TYPE stage USING stage::text::stage;
+DROP SCHEMA migrate_conversions_lib CASCADE;
+INSERT INTO task VALUES (1, 'busy', 'c');
+DROP EXTENSION citext CASCADE;
+SELECT follow('tasks');
+
+-- Only a type's owner can set this off.
+CREATE ROLE regress_migrate_conversions;
+GRANT USAGE ON SCHEMA migrate_conversions TO regress_migrate_conversions;
+SET ROLE regress_migrate_conversions;
+DROP TYPE stage CASCADE;
+RESET ROLE;
+
+DROP SCHEMA migrate_conversions CASCADE;
+DROP ROLE regress_migrate_conversions;

@@ -43,6 +43,24 @@ SELECT follow('visits');
 SELECT inserted FROM cdc_scd.apply('polled');
 SELECT at FROM polled ORDER BY valid_from LIMIT 1;
 
+-- One statement rewrites each table once, whatever it does to how many columns.
+CREATE TYPE size AS ENUM ('s');
+CREATE TABLE wide (id int PRIMARY KEY, seq int, a int, b int, c size, d size, e timestamp);
+SELECT cdc_scd.create_flow('wides', 'wide', 'id', 3, 'feed', 'seq'), cdc_scd.create_flow('polled_wides', 'wide', 'id', 2, 'snapshot');
+CREATE TABLE rewrites (name text);
+CREATE FUNCTION note_rewrite() RETURNS event_trigger AS $$
+BEGIN
+    INSERT INTO migrate_conversions.rewrites SELECT relname FROM pg_class WHERE oid = pg_event_trigger_table_rewrite_oid();
+END $$ LANGUAGE plpgsql;
+BEGIN;
+CREATE EVENT TRIGGER note_rewrite ON table_rewrite EXECUTE FUNCTION note_rewrite();
+SET LOCAL TimeZone = 'Asia/Tokyo';
+ALTER TABLE wide ALTER id TYPE bigint, ALTER seq TYPE bigint, ALTER a TYPE bigint, ALTER b TYPE text,
+    ALTER c TYPE int USING 1, ALTER d TYPE int USING 1, ALTER e TYPE timestamptz;
+SELECT follow('wides', 'polled_wides');
+SELECT name, count(*) FROM rewrites GROUP BY 1 ORDER BY name COLLATE "C";
+ROLLBACK;
+
 -- A narrower type: every reader still gets the source's.
 CREATE TABLE stock (id bigint PRIMARY KEY, amount bigint, code char(6), tags bigint[]);
 INSERT INTO stock VALUES (1, 5000000000, 'abcdef', '{5000000000}');

@@ -218,9 +218,10 @@ void ColumnMirror::retype(CaptureColumn &known, const pg::Column &column, const 
             return;
         }
     }
-    replace(known, column, true,
-            psprintf("retyped column %s to %s, retiring its old values", quote_identifier(column.name),
-                     pg::type_name(column.type)));
+    const char *description = psprintf("retyped column %s to %s, retiring its old values",
+                                       quote_identifier(column.name), pg::type_name(column.type));
+    known.successor = replace(known, column, true, description).id;
+    catalog::save(known);
 }
 
 // Returns false, having changed nothing, if old values would be lost.
@@ -233,7 +234,7 @@ bool ColumnMirror::convert(CaptureColumn &known, pg::Type from, pg::Type to, pg:
 
     const pg::Conversion conversion{capture_.change_table, known.stored_name, to, settings};
     if (!pg::widens(from, to) &&
-        !(catalog::can_note_retypings() && pg::can_assign(from.oid, to.oid) &&
+        !(catalog::is_updated() && pg::can_assign(from.oid, to.oid) &&
           !pg::has_dependents(conversion.table, conversion.column) && pg::is_exact(conversion)))
         return false;
     if (known.initial_value != nullptr &&
@@ -314,6 +315,11 @@ void ColumnMirror::link(CaptureColumn &old, CaptureColumn &heir)
     if (old.state == ColumnState::Dropped)
         retire(old);
     old.successor = heir.id;
+    // Until the extension is updated, only this can tell of it.
+    if (!catalog::is_updated()) {
+        heir.predecessor = old.id;
+        catalog::save(heir);
+    }
     succeeded_.push(&old);
 }
 

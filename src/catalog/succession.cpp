@@ -33,7 +33,7 @@ const CaptureColumn *heir_of(Span<CaptureColumn> columns, ColumnId id)
     return heir;
 }
 
-bool can_note_retypings()
+bool is_updated()
 {
     return OidIsValid(get_relname_relid(Retyping::table, get_namespace_oid(schema_name, false)));
 }

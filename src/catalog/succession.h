@@ -13,8 +13,9 @@ const CaptureColumn *successor_of(Span<CaptureColumn> columns, const CaptureColu
 // The last in the column's line of successors, which may be itself. Null if the capture has no such column.
 const CaptureColumn *heir_of(Span<CaptureColumn> columns, ColumnId id);
 
-// Tells a flow how a column was converted, until its tables have followed. False until the extension is updated.
-bool can_note_retypings();
+// Whether the catalog has room for successors and retypings. Triggers also run before ALTER EXTENSION UPDATE.
+bool is_updated();
+// Tells a flow how a column was converted, until its tables have followed.
 void note_retyping(int32 flow_id, Retyping retyping);
 
 } // namespace cdc::catalog

@@ -74,13 +74,13 @@ const Offered *Offer::heir_of(ColumnId id) const
 
 Vec<Origin> Offer::origins_of(ColumnId id) const
 {
-    // A retyped column has no values of its own from before.
+    // A column that was born with the name has no values of its own from before.
     const Offered *column = find(id);
-    const auto was_retyped_into_it = [&](const Offered &other) {
-        return other.successor == column->id && !other.succeeded_at && other.id < column->id;
+    const auto had_the_name = [&](const Offered &other) {
+        return column->reuses_name && other.successor == column->id && other.id < column->id;
     };
-    while (column != nullptr && columns.find(was_retyped_into_it) != nullptr)
-        column = columns.find(was_retyped_into_it);
+    while (column != nullptr && columns.find(had_the_name) != nullptr)
+        column = columns.find(had_the_name);
 
     Vec<Origin> origins;
     for (int i = 0; column != nullptr && i < columns.size(); i++) {

@@ -13,9 +13,11 @@ Offered offered_as(const Capture &capture, Span<CaptureColumn> columns, const Ca
         column.id, column.state == ColumnState::Excluded ? ColumnState::Dropped : column.state, column.source_name, {}};
     offered.initial_value = column.initial_value;
     offered.reuses_name = column.predecessor.has_value();
-    offered.succeeded_at = column.succeeded_at;
-    if (const CaptureColumn *successor = column.in_source() ? nullptr : catalog::successor_of(columns, column))
+    if (const CaptureColumn *successor = column.in_source() ? nullptr : catalog::successor_of(columns, column)) {
         offered.successor = successor->id;
+        // An earlier release did not record which of the two it was.
+        offered.succeeded_at = column.successor ? column.succeeded_at : column.lost_after.value_or(0);
+    }
     if (const std::optional<pg::Column> stored = pg::find_column(capture.change_table, column.stored_name)) {
         offered.type = stored->type;
         offered.position = stored->position();

@@ -78,9 +78,9 @@ void Casting::pass_on(FlowColumn &old, const Offered &offered)
 {
     old.successor = offered.successor;
     FlowColumn *heir = flow_.column(*offered.successor);
-    // An earlier release followed a retyped column without a record of it.
-    if (heir == nullptr || (!offered.succeeded_at && !roles_.added.contains(heir->id)) || old.has_no_role ||
-        heir->is_essential())
+    // An earlier release followed without a record of it.
+    const bool was_followed = old.state == ColumnState::Retired && !roles_.added.contains(old.id);
+    if (heir == nullptr || was_followed || old.has_no_role || heir->is_essential())
         return;
 
     // The user may have dropped a tracked one from the target.

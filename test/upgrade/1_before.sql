@@ -25,6 +25,13 @@ DELETE FROM customers WHERE id = 2;
 ALTER TABLE customers ADD COLUMN tier text DEFAULT 'basic';
 INSERT INTO feed VALUES (1, 'Lima', '2025-01-05', 'U');
 
+-- A retyped column that the flow has followed, and a table for later migrations.
+CREATE TABLE swapped (id int PRIMARY KEY, v int, w int, x int);
+INSERT INTO swapped VALUES (1, 1, 1, 1), (2, 2, 2, 2);
+SELECT cdc_scd.create_flow('swapped_history', 'swapped', scd_type => 2, columns => 'v, w, x');
+ALTER TABLE swapped ALTER x TYPE text USING 'x' || x;
+SELECT cdc_scd.alter_flow('swapped_history', track_history => 'v, w');
+
 -- Objects of the user's that depend on the extension's.
 CREATE VIEW late_flows AS SELECT target, lag FROM cdc_scd.flows WHERE lag > '1 hour';
 CREATE FUNCTION release(source regclass) RETURNS void RETURN cdc_scd.untrack(source, true);

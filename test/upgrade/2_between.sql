@@ -11,3 +11,8 @@ CREATE TABLE customers_negative PARTITION OF customers FOR VALUES FROM (MINVALUE
 CREATE UNIQUE INDEX short_lived ON customers (id, at);
 DROP INDEX short_lived;
 DROP TABLE unwanted_copy, gone;
+ALTER TABLE swapped ADD id_new bigint, ADD v_new text;
+UPDATE swapped SET id_new = id, v_new = v;
+ALTER TABLE swapped DROP id, DROP v, ADD PRIMARY KEY (id_new);
+ALTER TABLE swapped RENAME id_new TO id;
+ALTER TABLE swapped RENAME v_new TO v;

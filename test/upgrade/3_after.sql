@@ -2,7 +2,10 @@
 UPDATE customers SET tier = 'gold', at = '2025-01-05' WHERE id = 3;
 TRUNCATE customers_high;
 SELECT cdc_scd.create_flow('created_after', 'customers', scd_type => 2);
+ALTER TABLE swapped ALTER w TYPE text;
+UPDATE swapped SET v = 'new', x = 'new' WHERE id = 1;
 CALL cdc_scd.run();
+SELECT id, v__1, v, w, x, is_current FROM swapped_history ORDER BY id, valid_from;
 SELECT release('scratch');
 TABLE late_flows;
 SELECT id FROM gone_copy;

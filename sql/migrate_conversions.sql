@@ -45,7 +45,7 @@ SELECT at FROM polled ORDER BY valid_from LIMIT 1;
 
 -- One statement rewrites each table once, whatever it does to how many columns.
 CREATE TYPE size AS ENUM ('s');
-CREATE TABLE wide (id int PRIMARY KEY, seq int, a int, b int, c size, d size, e timestamp);
+CREATE TABLE wide (id int PRIMARY KEY, seq timestamp, a int, b int, c size, d size, e timestamp);
 SELECT cdc_scd.create_flow('wides', 'wide', 'id', 3, 'feed', 'seq'), cdc_scd.create_flow('polled_wides', 'wide', 'id', 2, 'snapshot');
 CREATE TABLE rewrites (name text);
 CREATE FUNCTION note_rewrite() RETURNS event_trigger AS $$
@@ -55,8 +55,9 @@ END $$ LANGUAGE plpgsql;
 BEGIN;
 CREATE EVENT TRIGGER note_rewrite ON table_rewrite EXECUTE FUNCTION note_rewrite();
 SET LOCAL TimeZone = 'Asia/Tokyo';
-ALTER TABLE wide ALTER id TYPE bigint, ALTER seq TYPE bigint, ALTER a TYPE bigint, ALTER b TYPE text,
-    ALTER c TYPE int USING 1, ALTER d TYPE int USING 1, ALTER e TYPE timestamptz;
+ALTER TABLE wide ALTER id TYPE bigint, ALTER a TYPE bigint, ALTER b TYPE text,
+    ALTER c TYPE int USING 1, ALTER d TYPE int USING 1, ALTER e TYPE timestamptz,
+    ALTER seq TYPE timestamptz USING seq AT TIME ZONE 'America/Lima';
 SELECT follow('wides', 'polled_wides');
 SELECT name, count(*) FROM rewrites GROUP BY 1 ORDER BY name COLLATE "C";
 ROLLBACK;
@@ -106,6 +107,29 @@ UPDATE part SET a = 'x' WHERE id = 2;
 SELECT follow('parts');
 SELECT count(*) FROM reports;
 
+-- So does an index or constraint that may not work with the new type.
+CREATE TABLE place (id int PRIMARY KEY, zip int, extra jsonb);
+INSERT INTO place VALUES (1, 3000, '{}');
+SELECT cdc_scd.create_flow('places' || n, 'place') FROM generate_series(1, 3) n;
+CREATE INDEX ON places1 (id) WHERE zip > 0;
+ALTER TABLE places2 ADD CHECK (zip > 0);
+CREATE INDEX ON places3 (zip);
+CREATE INDEX ON place_changes USING gin (extra);
+ALTER TABLE place ALTER zip TYPE text, ALTER extra TYPE json;
+SELECT follow('places1', 'places2', 'places3');
+
+-- A flow on a view casts pending values, unless the migration computed others.
+CREATE TABLE fee (id int PRIMARY KEY, amount numeric);
+INSERT INTO fee VALUES (1, 1.25);
+CREATE VIEW shown_fee AS TABLE fee;
+SELECT cdc_scd.create_flow('fees', 'shown_fee', 'id', 2);
+UPDATE fee SET amount = 4;
+UPDATE fee SET amount = 5;
+DROP VIEW shown_fee;
+ALTER TABLE fee ALTER amount TYPE int USING amount * 100;
+CREATE VIEW shown_fee AS TABLE fee;
+SELECT follow('fees');
+
 -- Keys: by a cast, through text, and not at all. Taking the migration back is a way out.
 CREATE EXTENSION citext;
 CREATE TABLE login (id text PRIMARY KEY, v int);
@@ -125,6 +149,36 @@ INSERT INTO token VALUES ('A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11');
 SELECT cdc_scd.create_flow('tokens', 'token', scd_type => 2), cdc_scd.create_flow('polled_tokens', 'token', 'id', 2, 'snapshot');
 ALTER TABLE token ALTER id TYPE uuid USING id::uuid;
 SELECT follow('tokens', 'polled_tokens');
+
+-- Pending keys count too. One that cannot be converted is a bad row.
+CREATE TABLE tag (id text PRIMARY KEY);
+INSERT INTO tag VALUES ('a');
+SELECT cdc_scd.create_flow('tags', 'tag');
+INSERT INTO tag VALUES ('A');
+DELETE FROM tag WHERE id = 'A';
+ALTER TABLE tag ALTER id TYPE citext;
+SELECT follow('tags');
+ALTER TABLE tag ALTER id TYPE text;
+CREATE TABLE ticket (id int PRIMARY KEY);
+INSERT INTO ticket VALUES (1);
+SELECT cdc_scd.create_flow('tickets', 'ticket', scd_type => 2);
+ALTER TABLE ticket ALTER id TYPE uuid USING lpad(id::text, 32, '0')::uuid;
+SELECT follow('tickets');
+ALTER TABLE ticket ALTER id TYPE int USING right(id::text, 12)::int;
+SELECT follow('tickets');
+
+-- A sequence that was replaced, and then gets a zone, with changes pending from before both.
+CREATE TABLE beat (id int, at timestamp, v int);
+INSERT INTO beat VALUES (1, '2024-01-01 10:00', 1);
+SELECT cdc_scd.create_flow('beats_' || kind, 'beat', 'id', 2, kind, 'at', 'v') FROM unnest('{feed,watermark}'::text[]) kind;
+INSERT INTO beat VALUES (1, '2024-01-01 11:00', 2);
+ALTER TABLE beat ADD at_new timestamp;
+UPDATE beat SET at_new = at;
+ALTER TABLE beat DROP at;
+ALTER TABLE beat RENAME at_new TO at;
+ALTER TABLE beat ALTER at TYPE timestamptz USING at AT TIME ZONE 'Asia/Tokyo';
+SELECT inserted FROM unnest('{beats_feed,beats_watermark}'::regclass[]) flow, cdc_scd.apply(flow);
+SELECT v, valid_from FROM (TABLE beats_feed UNION ALL TABLE beats_watermark) t ORDER BY 1;
 
 -- Sequences: the periods, the checkpoint, open_end and _as_of follow. AT TIME ZONE names the zone.
 CREATE TABLE tick (id int, at timestamp, v int);
@@ -167,6 +221,7 @@ COMMIT;
 CREATE VIEW shown AS SELECT m FROM faces;
 DROP TYPE mood CASCADE;
 DROP VIEW shown;
+CREATE INDEX ON faces (id) WHERE m = 'glad';
 BEGIN;
 INSERT INTO face VALUES (2, 3, 'glad', 'empty');
 DROP TYPE mood CASCADE;
@@ -187,6 +242,21 @@ DROP SCHEMA migrate_conversions_lib CASCADE;
 INSERT INTO task VALUES (1, 'busy', 'c');
 DROP EXTENSION citext CASCADE;
 SELECT follow('tasks');
+
+-- An enum that has become text: its labels stay as the source got them, and its order is not given up in silence.
+CREATE TYPE grade AS ENUM ('z', 'm', 'a');
+CREATE TABLE mark (id grade, rank grade, n int);
+INSERT INTO mark VALUES ('z', 'z', 1), ('z', 'm', 2);
+SELECT cdc_scd.create_flow('marks', 'mark', 'id', 1, 'feed', 'n', 'id'),
+       cdc_scd.create_flow('ranked_marks', 'mark', 'n', 2, 'feed', 'rank', 'n'),
+       cdc_scd.create_flow('polled_marks', 'mark', 'n', 1, 'watermark', 'n', 'n', order_by => 'rank');
+ALTER TABLE mark ALTER id TYPE text, ALTER rank TYPE text;
+ALTER TYPE grade RENAME VALUE 'z' TO 'y';
+DROP TYPE grade;
+SELECT follow('marks', 'ranked_marks');
+CREATE TYPE grade AS ENUM ('y', 'z', 'm', 'a');
+ALTER TABLE mark ALTER rank TYPE grade USING rank::grade;
+SELECT count(*) FROM unnest('{ranked_marks,polled_marks}'::regclass[]) flow, cdc_scd.apply(flow);
 
 -- Only a type's owner can set this off.
 CREATE ROLE regress_migrate_conversions;

@@ -46,6 +46,19 @@ UPDATE card SET pin = '9999';
 SELECT updated FROM unnest('{cards_table,cards_snapshot}'::regclass[]) flow, cdc_scd.apply(flow);
 SELECT rows_of('cards_table') UNION ALL SELECT rows_of('cards_snapshot');
 
+-- A copy that was retyped on its way is left out too. A flow's key stays captured.
+CREATE TABLE login (id int, uid int PRIMARY KEY, word text);
+INSERT INTO login VALUES (0, 1, 'plain');
+SELECT cdc_scd.track('login', except_columns => 'id'), cdc_scd.create_flow('logins', 'login', except_columns => 'word');
+ALTER TABLE login ADD hash text;
+UPDATE login SET hash = word;
+ALTER TABLE login ALTER hash TYPE text USING md5(hash), DROP word, DROP id;
+ALTER TABLE login RENAME hash TO word;
+ALTER TABLE login RENAME uid TO id;
+INSERT INTO login VALUES (2, 'plain');
+SELECT inserted FROM cdc_scd.apply('logins');
+SELECT rows_of('logins');
+
 -- Not tracked, not captured until it has the name, and with a last value in type 3.
 CREATE TABLE item (id int PRIMARY KEY, price int, note text);
 INSERT INTO item VALUES (1, 10, 'a'), (2, 20, 'a');
@@ -118,6 +131,31 @@ UPDATE account SET seq = 5000000000, v = 'd';
 SELECT inserted FROM cdc_scd.apply('polled_accounts');
 SELECT id, v, valid_from FROM polled_accounts WHERE is_current ORDER BY id;
 
+-- A watermark's key is replaced and a column filled: a change within the lookback still wins afterwards.
+CREATE TABLE trip (id int, at timestamp, city text);
+INSERT INTO trip VALUES (1, '2024-01-03 12:00', 'Bern'), (2, '2023-01-01', 'Rome');
+SELECT cdc_scd.create_flow('trips', 'trip', 'id', 1, 'watermark', 'at', lookback => '1 hour');
+ALTER TABLE trip ADD extra int;
+UPDATE trip SET extra = 1;
+CALL replace_column('trip', 'id', 'bigint', 'id');
+SELECT updated FROM cdc_scd.apply('trips');
+UPDATE trip SET city = 'Milan', at = '2024-01-03 11:59' WHERE id = 2;
+SELECT updated FROM cdc_scd.apply('trips');
+SELECT id, city, extra FROM trips ORDER BY id;
+
+-- Values that are moved back: a sequence stops the flow, and a mere checkpoint starts over.
+CREATE TABLE pulse (id int, millis bigint, n int);
+INSERT INTO pulse VALUES (1, 5000, 1);
+SELECT cdc_scd.create_flow('pulses_' || kind, 'pulse', 'id', 1, kind, 'millis') FROM unnest('{feed,watermark}'::text[]) kind;
+SELECT cdc_scd.create_flow('pulses', 'pulse', 'id', 1, 'watermark', 'n', order_by => 'millis');
+ALTER TABLE pulse ALTER millis TYPE bigint USING millis / 1000;
+INSERT INTO pulse VALUES (2, 6, 1), (3, 6, 1);
+SELECT cdc_scd.apply('pulses_feed');
+SELECT cdc_scd.apply('pulses_watermark');
+SELECT inserted FROM cdc_scd.apply('pulses');
+INSERT INTO pulse VALUES (4, 7, 1);
+SELECT inserted FROM cdc_scd.apply('pulses');
+
 -- A condition reads whichever column had the name, in its type.
 CREATE TYPE action AS ENUM ('put', 'drop', 'purge');
 CREATE TABLE inbox (id int, seq int, op action);
@@ -130,6 +168,14 @@ DROP TYPE action;
 INSERT INTO inbox (id, seq, op) VALUES (2, 2, 'purge');
 SELECT deleted FROM cdc_scd.apply('kept');
 SELECT id FROM kept ORDER BY id;
+
+CREATE TABLE flag (id int PRIMARY KEY, status int);
+INSERT INTO flag VALUES (1, 0), (2, 0), (3, 0);
+SELECT cdc_scd.create_flow('flags', 'flag', apply_as_deletes => 'status = 7 OR status IN (8, 9)');
+UPDATE flag SET status = 7 WHERE id = 1;
+ALTER TABLE flag ALTER status TYPE text;
+UPDATE flag SET status = '9' WHERE id = 2;
+SELECT deleted FROM cdc_scd.apply('flags');
 
 -- What a condition names may be renamed or moved.
 CREATE SCHEMA migrate_successors_lib;

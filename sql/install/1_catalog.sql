@@ -138,6 +138,7 @@ CREATE TABLE cdc_scd.flow_column (
     has_no_role boolean NOT NULL DEFAULT false,  -- it is not held, but was not left out either
     takes_over_at bigint,            -- when the flow reaches this version, current rows get the column's values
     earlier_role text NOT NULL DEFAULT 'tracked',  -- until then: unheld, new, untracked or tracked
+    is_misordered boolean NOT NULL DEFAULT false,  -- a sequence that became text, and lost its order, when its type went
     PRIMARY KEY (flow_id, number)
 );
 

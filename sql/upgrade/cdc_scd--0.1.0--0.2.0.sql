@@ -144,7 +144,7 @@ ALTER TABLE cdc_scd.capture_column ADD filled_from text, ADD former_names text[]
     ADD succeeded_at bigint;
 ALTER TABLE cdc_scd.flow_column ADD former_names text[], ADD successor integer,
     ADD has_no_role boolean NOT NULL DEFAULT false, ADD takes_over_at bigint,
-    ADD earlier_role text NOT NULL DEFAULT 'tracked';
+    ADD earlier_role text NOT NULL DEFAULT 'tracked', ADD is_misordered boolean NOT NULL DEFAULT false;
 
 -- Last, as in a fresh install.
 DROP EVENT TRIGGER cdc_scd_before_ddl;

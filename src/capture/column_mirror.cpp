@@ -86,7 +86,7 @@ void ColumnMirror::retire(CaptureColumn &column)
     if (!stored)
         return;
     privileged([&] { pg::rename_column(table, stored->name, column.stored_name); });
-    if (pg::is_user_defined(stored->type.oid) && !pg::has_dependents(table, column.stored_name))
+    if (pg::is_user_defined(stored->type.oid) && pg::can_convert({table, column.stored_name, pg::plain_type(TEXTOID)}))
         conversions_.push({table, column.stored_name, pg::plain_type(TEXTOID)});
 }
 
@@ -234,8 +234,7 @@ bool ColumnMirror::convert(CaptureColumn &known, pg::Type from, pg::Type to, pg:
 
     const pg::Conversion conversion{capture_.change_table, known.stored_name, to, settings};
     if (!pg::widens(from, to) &&
-        !(catalog::is_updated() && pg::can_assign(from.oid, to.oid) &&
-          !pg::has_dependents(conversion.table, conversion.column) && pg::is_exact(conversion)))
+        !(catalog::is_updated() && pg::can_assign(from.oid, to.oid) && pg::can_convert(conversion)))
         return false;
     if (known.initial_value != nullptr &&
         pg::attempt([&] { known.initial_value = pg::converted_text(known.initial_value, from, to, settings); }) !=
@@ -243,18 +242,32 @@ bool ColumnMirror::convert(CaptureColumn &known, pg::Type from, pg::Type to, pg:
         !pg::widens(from, to))
         return false;
     catalog::save(known);
-    conversions_.push(conversion);
+    queue_conversion(known, to, settings);
 
+    // A flow reads the older values of a key or sequence from its predecessors, and would not know the settings.
+    const Vec<CaptureColumn> all = catalog::select<CaptureColumn>("pkey", capture_.id);
+    const bool has_readers = !settings.empty() && catalog::is_essential_to_a_flow(known);
+    for (const CaptureColumn &old : has_readers ? Span<CaptureColumn>(all) : Span<CaptureColumn>()) {
+        const std::optional<pg::Column> stored = pg::find_column(capture_.change_table, old.stored_name);
+        if (old.id != known.id && catalog::heir_of(all, old.id)->id == known.id && stored && stored->type == from &&
+            pg::can_convert({capture_.change_table, old.stored_name, to, settings}))
+            queue_conversion(old, to, settings);
+    }
+    return true;
+}
+
+void ColumnMirror::queue_conversion(const CaptureColumn &column, pg::Type to, pg::CastSettings settings)
+{
+    conversions_.push({capture_.change_table, column.stored_name, to, settings});
     Retyping retyping;
     retyping.version = draw_marker();
     retyping.type = to.oid;
     retyping.typmod = to.typmod;
     retyping.settings = settings;
     for (const FlowOptions &flow : catalog::flows_reading(capture_.id)) {
-        retyping.id = flow.reads_view ? ColumnId{} : known.id;
+        retyping.id = flow.reads_view ? ColumnId{} : catalog::essential_id_of(flow, column).value_or(column.id);
         catalog::note_retyping(flow.id, retyping);
     }
-    return true;
 }
 
 // One that had the name to the end comes before one that was renamed away.
@@ -284,8 +297,13 @@ void ColumnMirror::pass_on_former_names()
 
 void ColumnMirror::succeed(CaptureColumn &old, CaptureColumn &heir, const char *name)
 {
-    const bool left_out = was_left_out(old);
     const bool captured = heir.state == ColumnState::Live;
+    const bool is_needed = was_left_out(old) && captured && catalog::is_essential_to_a_flow(heir);
+    const bool left_out = was_left_out(old) && !is_needed;
+    if (is_needed)
+        warn(psprintf("column \"%s\" of %s replaces one that was left out, but is still captured", name,
+                      pg::qualified_name(capture_.source)),
+             "A flow has it as a key or sequence. To leave it out, drop that flow and call cdc_scd.track() again.");
     begin_step(psprintf("column %s took the place of a dropped one", quote_identifier(name)));
     old.source_name = name;
     // Its earlier names were only scaffolding, which the next migration will use again.

@@ -36,6 +36,7 @@ private:
     CaptureColumn &push(CaptureColumn column);
     void retype(CaptureColumn &known, const pg::Column &column, const Migration &migration);
     bool convert(CaptureColumn &known, pg::Type from, pg::Type to, pg::CastSettings settings);
+    void queue_conversion(const CaptureColumn &column, pg::Type to, pg::CastSettings settings);
     void retire(CaptureColumn &column);
     const char *claim_name(const char *name);
     void store_under_its_name(CaptureColumn &column);

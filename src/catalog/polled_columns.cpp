@@ -30,10 +30,19 @@ void note_renamed_column(Oid source, const char *from, const char *to)
 
 void note_retyped_column(Oid source, const char *name, Retyping retyping)
 {
-    change_column(source, name, [&](const FlowColumn &column) {
-        retyping.id = column.id;
-        note_retyping(column.flow_id, retyping);
-    });
+    for (const FlowOptions &flow : select<FlowOptions>("by_source", source)) {
+        const Vec<FlowColumn> columns = select<FlowColumn>("pkey", flow.id);
+        // A dropped key or sequence will stand in for its successor.
+        const FlowColumn *column = columns.find(
+            [&](const FlowColumn &other) { return !other.live() && other.is_essential() && other.has_had_name(name); });
+        if (column == nullptr)
+            column = columns.find(
+                [&](const FlowColumn &other) { return other.live() && same_text(other.source_name, name); });
+        if (column != nullptr) {
+            retyping.id = column->id;
+            note_retyping(flow.id, retyping);
+        }
+    }
 }
 
 void note_dropped_column(Oid source, const char *name)

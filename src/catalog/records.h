@@ -193,11 +193,13 @@ struct FlowColumn : Record {
     CDC_COLUMN(bool, has_no_role) = false;
     CDC_COLUMN(std::optional<Version>, takes_over_at);
     CDC_COLUMN(EarlierRole, earlier_role) = EarlierRole::Tracked;
+    CDC_COLUMN(bool, is_misordered) = false;
 
     bool live() const { return state == ColumnState::Live; }
     bool held() const { return target_name != nullptr; }
     // Whether the flow tells its events apart or orders them by it, and so cannot do without its old values.
     bool is_essential() const { return key_position || sequence_position || order_position; }
+    bool has_had_name(const char *name) const { return same_text(source_name, name) || has_name(former_names, name); }
     // Whether it has values that the flow retired, though its source did not.
     bool is_set_aside() const { return number_of(id) < 0; }
 };

@@ -33,6 +33,24 @@ const CaptureColumn *heir_of(Span<CaptureColumn> columns, ColumnId id)
     return heir;
 }
 
+std::optional<ColumnId> essential_id_of(const FlowOptions &flow, const CaptureColumn &column)
+{
+    const Vec<CaptureColumn> captured = select<CaptureColumn>("pkey", column.capture_id);
+    for (const FlowColumn &own : select<FlowColumn>("pkey", flow.id)) {
+        const CaptureColumn *heir = own.is_essential() && !flow.reads_view ? heir_of(captured, own.id) : nullptr;
+        if (heir != nullptr && heir->id == column.id)
+            return own.id;
+    }
+    return std::nullopt;
+}
+
+bool is_essential_to_a_flow(const CaptureColumn &column)
+{
+    return flows_reading(column.capture_id).find([&](const FlowOptions &flow) {
+        return essential_id_of(flow, column);
+    }) != nullptr;
+}
+
 bool is_updated()
 {
     return OidIsValid(get_relname_relid(Retyping::table, get_namespace_oid(schema_name, false)));

@@ -13,6 +13,10 @@ const CaptureColumn *successor_of(Span<CaptureColumn> columns, const CaptureColu
 // The last in the column's line of successors, which may be itself. Null if the capture has no such column.
 const CaptureColumn *heir_of(Span<CaptureColumn> columns, ColumnId id);
 
+// The id under which the flow has the captured column as a key, sequence or order column, if it does.
+std::optional<ColumnId> essential_id_of(const FlowOptions &flow, const CaptureColumn &column);
+bool is_essential_to_a_flow(const CaptureColumn &column);
+
 // Whether the catalog has room for successors and retypings. Triggers also run before ALTER EXTENSION UPDATE.
 bool is_updated();
 // Tells a flow how a column was converted, until its tables have followed.

@@ -56,6 +56,7 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
         warn_of_troubles(flow);
 
         source.begin_batch(offer, limit_for(flow, request));
+        vet_replaced_sequence(flow, source, offer, batch);
         fill_successors(flow, source, offer, batch);
         while (const std::optional<Pass> pass = source.next_pass(offer)) {
             batch.make_pass(offer, *pass, [&](Pipeline &pipeline) { return source.read(pipeline.reading); });

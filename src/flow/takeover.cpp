@@ -17,6 +17,19 @@ Vec<FlowColumn *> due_columns(const Flow &flow, const source::Source &source, bo
 
 } // namespace
 
+void vet_replaced_sequence(Flow &flow, source::Source &source, const Offer &offer, Batch &batch)
+{
+    const auto is_replaced = [](const FlowColumn &column) {
+        return column.sequence_position == 0 && column.takes_over_at;
+    };
+    if (flow.columns.find(is_replaced) == nullptr || !source.begin_fill())
+        return;
+    batch.make_pass(offer, {}, [&](Pipeline &pipeline) {
+        source.vet_sequence(pipeline.reading);
+        return flow.checkpoint();
+    });
+}
+
 void fill_successors(Flow &flow, source::Source &source, const Offer &offer, Batch &batch)
 {
     const Vec<FlowColumn *> due = due_columns(flow, source, false);

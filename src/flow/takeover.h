@@ -6,6 +6,8 @@
 
 namespace cdc::flow {
 
+// Before the first pass.
+void vet_replaced_sequence(Flow &flow, source::Source &source, const Offer &offer, Batch &batch);
 // Between passes, for the columns whose time has come.
 void fill_successors(Flow &flow, source::Source &source, const Offer &offer, Batch &batch);
 // After the last pass.

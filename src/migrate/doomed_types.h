@@ -7,5 +7,7 @@ namespace cdc::migrate {
 
 // Before a statement that drops types or collations, converts their columns in those tables to text.
 void release_doomed_types(Node *statement);
+// Before a label is renamed: a target that has yet to convert the enum to text must get the label that its source got.
+void before_relabelling(const AlterEnumStmt &statement);
 
 } // namespace cdc::migrate

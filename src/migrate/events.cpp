@@ -57,6 +57,8 @@ bool may_drop_the_extension(Node *statement)
 void before_statement(Node *statement)
 {
     before_move(statement);
+    if (IsA(statement, AlterEnumStmt) && castNode(AlterEnumStmt, statement)->oldVal != nullptr)
+        before_relabelling(*castNode(AlterEnumStmt, statement));
     read_conditions(statement);
     if (IsA(statement, AlterTableStmt)) {
         before_alter_table(*castNode(AlterTableStmt, statement));

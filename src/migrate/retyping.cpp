@@ -29,8 +29,7 @@ Node *using_expression(const AlterTableCmd &step)
     return value != nullptr && is_column(value, step) ? nullptr : value;
 }
 
-// USING <column> AT TIME ZONE '<name>' is the cast in that zone. An abbreviation or an offset may mean another thing
-// as a setting, so for those, as for any other expression, this gives null.
+// USING <column> AT TIME ZONE '<name>' is the cast in that zone. Null for any other expression.
 const char *zone_of_cast(Node *value, const AlterTableCmd &step)
 {
     const FuncCall *call = IsA(value, FuncCall) ? castNode(FuncCall, value) : nullptr;
@@ -39,28 +38,27 @@ const char *zone_of_cast(Node *value, const AlterTableCmd &step)
         return nullptr;
     auto *constant = static_cast<A_Const *>(linitial(call->args));
     const char *zone = IsA(constant, A_Const) && IsA(&constant->val, String) ? strVal(&constant->val) : nullptr;
-    return zone != nullptr && (pg_strcasecmp(zone, "UTC") == 0 || strchr(zone, '/') != nullptr) ? zone : nullptr;
+    return pg::is_zone_name(zone) ? zone : nullptr;
 }
 
 // Whether a flow would otherwise have to guess at its stored values.
 bool is_essential_to_a_flow(Oid table, const char *name)
 {
-    for (const FlowOptions &flow : catalog::select<FlowOptions>("by_source", table)) {
-        for (const FlowColumn &column : catalog::select<FlowColumn>("pkey", flow.id)) {
-            if (column.is_essential() && same_text(column.source_name, name))
-                return true;
-        }
-    }
     const std::optional<Capture> capture = capture::find_capture(table);
-    const Vec<CaptureColumn> captured = catalog::select<CaptureColumn>("pkey", capture ? capture->id : 0);
+    Vec<FlowOptions> by_name = catalog::select<FlowOptions>("by_source", table);
     for (const FlowOptions &flow : capture ? catalog::flows_reading(capture->id) : Vec<FlowOptions>{}) {
+        if (flow.reads_view)
+            by_name.push(flow);
+    }
+    for (const FlowOptions &flow : by_name) {
         for (const FlowColumn &column : catalog::select<FlowColumn>("pkey", flow.id)) {
-            const CaptureColumn *heir = flow.reads_view ? nullptr : catalog::heir_of(captured, column.id);
-            if (column.is_essential() && same_text(heir != nullptr ? heir->source_name : column.source_name, name))
+            if (column.is_essential() && column.has_had_name(name))
                 return true;
         }
     }
-    return false;
+    return catalog::select<CaptureColumn>("pkey", capture ? capture->id : 0).find([&](const CaptureColumn &column) {
+        return column.in_source() && same_text(column.source_name, name) && catalog::is_essential_to_a_flow(column);
+    }) != nullptr;
 }
 
 std::optional<pg::Type> new_type(const AlterTableCmd &step)
@@ -115,8 +113,7 @@ bool is_cast_in_zone(Oid table, const AlterTableCmd &step)
     const std::optional<pg::Column> column = pg::find_column(table, step.name);
     const std::optional<pg::Type> to = new_type(step);
     return column && to && pg::widens({TIMESTAMPOID, column->type.typmod}, {TIMESTAMPOID, to->typmod}) &&
-           std::min(column->type.oid, to->oid) == TIMESTAMPOID &&
-           std::max(column->type.oid, to->oid) == TIMESTAMPTZOID && is_essential_to_a_flow(table, step.name);
+           pg::adds_or_drops_zone(column->type.oid, to->oid) && is_essential_to_a_flow(table, step.name);
 }
 
 bool alters_values(Oid relation, const AlterTableCmd &step)

@@ -98,8 +98,10 @@ Node *column_as_parameter(ParseState *parse, ColumnRef *reference)
     return parameter_for(column->id, column->type);
 }
 
-Node *without_cast(Node *node)
+Node *untyped(Node *node)
 {
+    if (IsA(node, A_Const) && IsA(&castNode(A_Const, node)->val, Integer))
+        return parse_one_expression(psprintf("'%d'", static_cast<int>(intVal(&castNode(A_Const, node)->val))));
     return IsA(node, TypeCast) && IsA(castNode(TypeCast, node)->arg, A_Const) ? castNode(TypeCast, node)->arg : node;
 }
 
@@ -123,15 +125,15 @@ bool loosen_constants(Node *node, void *context)
     if (IsA(node, A_Expr) && is_equality(*castNode(A_Expr, node))) {
         A_Expr *operation = castNode(A_Expr, node);
         if (IsA(operation->rexpr, ParamRef))
-            operation->lexpr = without_cast(operation->lexpr);
+            operation->lexpr = untyped(operation->lexpr);
         if (IsA(operation->lexpr, ParamRef))
-            operation->rexpr = without_cast(operation->rexpr);
+            operation->rexpr = untyped(operation->rexpr);
         // That is how it prints IN and NOT IN.
         const bool is_in = operation->kind == (is_named(*operation, "=") ? AEXPR_OP_ANY : AEXPR_OP_ALL);
         if (IsA(operation->lexpr, ParamRef) && is_in && IsA(operation->rexpr, A_ArrayExpr)) {
             List *items = NIL;
             for (Node *item : pg::nodes_of(castNode(A_ArrayExpr, operation->rexpr)->elements))
-                items = lappend(items, without_cast(item));
+                items = lappend(items, untyped(item));
             operation->kind = AEXPR_IN;
             operation->rexpr = pg::as_node(items);
         }
@@ -189,7 +191,7 @@ Node *analyze_condition(const char *text, ParseState *parse)
 Node *bind_condition(const char *stored, const Offer &offer)
 {
     return bind(stored, [&](ColumnId id) {
-        const Offered *heir = offer.heir_of(id);
+        const Offered *heir = offer.live_heir_of(id);
         return heir != nullptr ? parameter_for(id, heir->type) : nullptr;
     });
 }
@@ -206,7 +208,7 @@ void require_conditions_to_fit(const Flow &flow, const Offer &offer)
         pg::Sql columns;
         pg::Separator comma;
         for (const ColumnId id : catalog::columns_in_condition(stored)) {
-            if (const Offered *heir = offer.heir_of(id))
+            if (const Offered *heir = offer.live_heir_of(id))
                 columns << comma() << "\"" << heir->name << "\"";
         }
         fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -274,7 +276,7 @@ void Condition::compile(Era &era, Callback<int(ColumnId)> position_of) const
     Vec<pg::Type> types;
     Vec<int> positions;
     const auto input = [&](ColumnId id, bool in_type_of_heir) -> Node * {
-        const Offered *heir = offer_.heir_of(id);
+        const Offered *heir = offer_.live_heir_of(id);
         if (heir == nullptr)
             return nullptr;
         const Origin *origin = offer_.origins_of(id).find(

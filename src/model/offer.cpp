@@ -63,7 +63,7 @@ const Offered *Offer::find(ColumnId id) const
     return columns.find([&](const Offered &offered) { return offered.id == id; });
 }
 
-const Offered *Offer::heir_of(ColumnId id) const
+const Offered *Offer::live_heir_of(ColumnId id) const
 {
     const Offered *heir = find(id);
     // A damaged catalog may have a cycle.

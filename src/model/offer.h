@@ -49,6 +49,8 @@ struct Offered {
     std::optional<Version> succeeded_at{};
     // Whether it was added under a name that had become free, rather than beside the column that it succeeded.
     bool reuses_name = false;
+    // As its capture knows them.
+    Span<const char *> former_names{};
 
     // An essential column stays the same one to its flow, and takes its successors' values. These two are for that.
     Span<Origin> earlier{};
@@ -68,7 +70,7 @@ struct Offer {
 
     const Offered *find(ColumnId id) const;
     // The column itself if it is live, or else the successor that is. Null if there is none.
-    const Offered *heir_of(ColumnId id) const;
+    const Offered *live_heir_of(ColumnId id) const;
     // What stood for the column before its heir, oldest first.
     Vec<Origin> origins_of(ColumnId id) const;
     // Of the live ones. Null if there is none.

@@ -14,7 +14,7 @@ std::optional<int> when_named(const FlowColumn &column, const char *name)
                    ? column.former_names.size()
                    : column.former_names.index_if([&](const char *former) { return same_text(former, wanted); });
     };
-    if (!same_text(column.source_name, name) && !has_name(column.former_names, name))
+    if (!column.has_had_name(name))
         return std::nullopt;
     return std::clamp(place_of(name) - place_of(column.followed_name), -1, 1);
 }

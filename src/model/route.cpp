@@ -19,7 +19,7 @@ Vec<Hop> noted_hops(const Flow &flow, const FlowColumn &column)
             continue;
         const pg::Type next = pg::holding_type(type, {retyping.type, retyping.typmod, get_typcollation(retyping.type)});
         if (!is_same(std::exchange(type, next), next))
-            hops.push({next, retyping.settings, retyping.version});
+            hops.push({next, retyping.settings});
     }
     return hops;
 }

@@ -10,8 +10,6 @@ namespace cdc {
 struct Hop {
     pg::Type to;
     pg::CastSettings settings{};
-    // Changes up to this version were captured in the type before. 0 if it is not known.
-    Version version = 0;
 };
 
 // With the default collation, as the flow's record names any other.

@@ -25,6 +25,8 @@ public:
     virtual bool take(scd::Row key, scd::KeyEvents &events) = 0;
     // Instead of take: gives the key's current row these of the values, in place. Returns whether anything changes.
     virtual bool fill(scd::Row /*values*/, const bool * /*filled*/) { return false; }
+    // Whether the key has had an event with a later instant. Empty if it has had none.
+    virtual std::optional<bool> has_later(scd::Row /*key*/, scd::Value /*instant*/) { return std::nullopt; }
     // Why the event is too wide to be taken, or null.
     virtual const char *misfit(const scd::Event &) const { return nullptr; }
     // Null if there can be none.

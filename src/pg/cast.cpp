@@ -86,6 +86,16 @@ void with_cast_settings(CastSettings settings, Action body)
     });
 }
 
+bool adds_or_drops_zone(Oid from, Oid to)
+{
+    return std::min(from, to) == TIMESTAMPOID && std::max(from, to) == TIMESTAMPTZOID;
+}
+
+bool is_zone_name(const char *zone)
+{
+    return zone != nullptr && (pg_strcasecmp(zone, "UTC") == 0 || strchr(zone, '/') != nullptr);
+}
+
 const char *converted_text(const char *text, Type from, Type to, CastSettings settings)
 {
     if (text == nullptr)

@@ -35,6 +35,11 @@ using CastSettings = Span<const char *>;
 CastSettings cast_settings(const char *time_zone = nullptr);
 void with_cast_settings(CastSettings settings, Action body);
 
+// Whether one is timestamp and the other timestamptz.
+bool adds_or_drops_zone(Oid from, Oid to);
+// Whether it means the same as a setting and after AT TIME ZONE, which an abbreviation or an offset may not.
+bool is_zone_name(const char *zone);
+
 // For a value that is kept as text, or null.
 const char *converted_text(const char *text, Type from, Type to, CastSettings settings);
 

@@ -122,6 +122,15 @@ inline bool owns_schema(Oid schema)
 #endif
 }
 
+inline bool owns_type(Oid type)
+{
+#if PG_VERSION_NUM >= 160000
+    return object_ownercheck(TypeRelationId, type, GetUserId());
+#else
+    return pg_type_ownercheck(type, GetUserId());
+#endif
+}
+
 // The member of a numeric type modifier after the point. From 15 on it may be negative.
 inline int numeric_scale(int32 typmod)
 {

@@ -117,6 +117,18 @@ ErrorData *attempt(Action body)
     return error;
 }
 
+const char *catching_bad_data(Action body)
+{
+    ErrorData *error = attempt(body);
+    if (error == nullptr)
+        return nullptr;
+    // The last two are how a domain refuses a value.
+    if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
+        error->sqlerrcode != ERRCODE_CHECK_VIOLATION && error->sqlerrcode != ERRCODE_NOT_NULL_VIOLATION)
+        ReThrowError(error);
+    return error->message;
+}
+
 void reading_argument(const char *argument, const char *hint, Action body)
 {
     ErrorData *error = attempt(body);

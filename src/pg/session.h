@@ -24,6 +24,8 @@ void with_statement_snapshot(Callback<void(Snapshot)> body);
 ErrorData *attempt(Action body);
 // The same, but it is.
 ErrorData *attempt_catching_cancel(Action body);
+// Returns the message of a data exception in the body, whose work is then undone, or null. Other errors go on.
+const char *catching_bad_data(Action body);
 // Raises a data or syntax error in the body again, as one about this argument.
 void reading_argument(const char *argument, const char *hint, Action body);
 

@@ -16,6 +16,8 @@ public:
     Fold(const Rules &rules, Cells &cells, Stored &stored, Changes &changes, Truncates truncates);
 
     void fold_key(KeyEvents &events);
+    // The sequence of the key's latest event, or an empty row.
+    Row latest_sequence() { return find_latest(stored_.last_row()); }
 
 private:
     Row find_latest(const TargetRow *last);

@@ -12,6 +12,7 @@ Offered offered_as(const Capture &capture, Span<CaptureColumn> columns, const Ca
     Offered offered{
         column.id, column.state == ColumnState::Excluded ? ColumnState::Dropped : column.state, column.source_name, {}};
     offered.initial_value = column.initial_value;
+    offered.former_names = column.former_names;
     offered.reuses_name = column.predecessor.has_value();
     if (const CaptureColumn *successor = column.in_source() ? nullptr : catalog::successor_of(columns, column)) {
         offered.successor = successor->id;
@@ -34,7 +35,7 @@ void keep_alive(Offer &offer, const FlowColumn &essential, const Flow &flow)
     const auto find = [&](ColumnId id) {
         return offer.columns.find([&](const Offered &other) { return other.id == id; });
     };
-    const Offered *heir = offer.heir_of(essential.id);
+    const Offered *heir = offer.live_heir_of(essential.id);
     if (heir == nullptr || heir->id == essential.id ||
         (flow.column(heir->id) != nullptr && flow.column(heir->id)->is_essential()))
         return;

@@ -3,6 +3,7 @@
 #include "pg/error.h"
 #include "source/captured.h"
 #include "source/filling.h"
+#include "source/setback.h"
 
 namespace cdc::source {
 namespace {
@@ -16,6 +17,7 @@ public:
     Checkpoint read(Reading &reading) override;
     bool begin_fill() override { return begin_repair().has_value(); }
     void fill(Reading &reading) override;
+    void vet_sequence(Reading &reading) override;
     std::optional<Pass> begin_repair() override;
     Checkpoint repair(Reading &reading) override;
 
@@ -52,6 +54,13 @@ void FeedSource::fill(Reading &reading)
     Filling filling(reading, captured_input(reading.layout), applied);
     scan_rows_at(applied, reading.snapshot, [&](TupleTableSlot *row, int64) { filling.add(row); });
     filling.finish();
+}
+
+void FeedSource::vet_sequence(Reading &reading)
+{
+    require_no_setback(reading, captured_input(reading.layout), [&](Callback<void(TupleTableSlot *)> visit) {
+        scan_rows_at(capture::last_drawn(), reading.snapshot, [&](TupleTableSlot *row, int64) { visit(row); });
+    });
 }
 
 std::optional<Pass> FeedSource::begin_repair()

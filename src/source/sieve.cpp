@@ -1,6 +1,7 @@
 #include "source/sieve.h"
 
 #include "model/error_context.h"
+#include "pg/session.h"
 
 namespace cdc::source {
 
@@ -24,7 +25,8 @@ Sieve::Sieve(Reading &reading, const Input &input)
             const Offered &offered = *layout_.offer.find(column->id);
             for (int i = offered.earlier.size() - 1; i >= 0; i--) {
                 const Origin &origin = offered.earlier[i];
-                fallbacks_.push({positions_.size(), origin.position, make<pg::Cast>(origin.type, offered.type)});
+                fallbacks_.push({positions_.size(), origin.position, make<pg::Cast>(origin.type, offered.type),
+                                 !pg::keeps_all_values(origin.type, offered.type), offered.name});
             }
             if (offered.initial_value != nullptr && layout_.offer.has_placeholder(*column) &&
                 layout_.pass.through <= column->takes_over_at)
@@ -56,14 +58,20 @@ void Sieve::extract(TupleTableSlot *row, Datum time)
 void Sieve::fall_back(TupleTableSlot *row)
 {
     MemoryContextReset(converted_);
+    unconverted_ = nullptr;
     for (const Fallback &fallback : fallbacks_) {
         if (row->tts_isnull[fallback.position])
             continue;
+        NullableDatum cell{0, true};
+        const auto convert = [&] { cell = fallback.cast->convert(row->tts_values[fallback.position]); };
         in_context(converted_, [&] {
-            const NullableDatum cell = fallback.cast->convert(row->tts_values[fallback.position]);
-            values_[fallback.column] = cell.value;
-            nulls_[fallback.column] = cell.isnull;
+            if (!fallback.can_fail)
+                convert();
+            else if (const char *fault = pg::catching_bad_data(convert))
+                unconverted_ = psprintf("column \"%s\" was retyped: %s", fallback.name, fault);
         });
+        values_[fallback.column] = cell.value;
+        nulls_[fallback.column] = cell.isnull;
     }
 }
 
@@ -101,6 +109,8 @@ Verdict Sieve::condemn(TupleTableSlot *row, const char *fault)
 
 const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
 {
+    if (unconverted_ != nullptr)
+        return unconverted_;
     const int width = layout_.width();
     for (const int key : layout_.keys) {
         if (nulls_[key] && !truncate)

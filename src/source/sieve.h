@@ -49,6 +49,8 @@ private:
         int column;
         int position;
         const pg::Cast *cast;
+        bool can_fail;
+        const char *name;
     };
 
     // What a successor shows in changes from before its backfill. It counts as NULL.
@@ -68,6 +70,7 @@ private:
     // For each column, the latest first.
     Vec<Fallback> fallbacks_;
     MemoryContext converted_ = nullptr;
+    const char *unconverted_ = nullptr;
     Vec<Placeholder> placeholders_;
     Vec<FlowColumn *> order_;
     Condition deletes_;

@@ -62,6 +62,8 @@ public:
     // Locks what fill reads. Returns false if the batch's passes give current rows a successor's values anyway.
     virtual bool begin_fill() { return false; }
     virtual void fill(Reading & /*reading*/) {}
+    // After begin_fill, before a batch reads a replaced sequence: fails if new events would count as old ones.
+    virtual void vet_sequence(Reading & /*reading*/) {}
 
     // verify. Returns false, or locks a state that the target should equal.
     virtual bool lock_state() { return false; }

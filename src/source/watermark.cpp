@@ -4,6 +4,7 @@
 #include "source/filling.h"
 #include "source/polled.h"
 #include "source/reconcile.h"
+#include "source/setback.h"
 #include "source/staging.h"
 #include "source/survey.h"
 #include "source/unordered.h"
@@ -20,16 +21,23 @@ public:
     void create_tables(Flow &flow, const Offer &offer, bool staging) const override;
     void require_able_to_read(const Offer &) const override { require_seen_table(flow_); }
 
+    std::optional<Pass> next_pass(const Offer &offer) override;
     Checkpoint read(Reading &reading) override;
     int64 count_pending(Reading &reading) override;
 
     bool begin_fill() override { return true; }
     void fill(Reading &reading) override;
+    void vet_sequence(Reading &reading) override;
 
     bool lock_state() override { return flow_.progress.loaded; }
     void yield_state(Reading &reading, Comparison &comparison) override;
     std::optional<Pass> begin_repair() override { return correcting_pass; }
     Checkpoint repair(Reading &reading) override;
+
+private:
+    void read_again(Reading &reading) const;
+
+    bool is_reading_again_ = false;
 };
 
 // Of two rows that tie, the later by order_by counts.
@@ -80,8 +88,31 @@ void WatermarkSource::create_tables(Flow &flow, const Offer &offer, bool staging
         create_staging_table(flow, offer);
 }
 
+// Before current rows are matched with replaced keys, rows get the chance to come in at their own sequence. A
+// correction is dated after the newest event, and would win over a real change within the lookback.
+std::optional<Pass> WatermarkSource::next_pass(const Offer &offer)
+{
+    if (const std::optional<Pass> pass = PolledSource::next_pass(offer))
+        return pass;
+    is_reading_again_ = !is_reading_again_ && flow_.has_takeover();
+    return is_reading_again_ ? std::optional(Pass{}) : std::nullopt;
+}
+
+void WatermarkSource::read_again(Reading &reading) const
+{
+    UnorderedEvents events(reading, queried_input(reading.layout));
+    events.skip_bad_rows();
+    int64 arrival = 0;
+    for_each_row(flow_, [&](TupleTableSlot *row) { events.add(row, ++arrival); });
+    events.fold();
+}
+
 Checkpoint WatermarkSource::read(Reading &reading)
 {
+    if (is_reading_again_) {
+        read_again(reading);
+        return flow_.checkpoint();
+    }
     Window window(reading, limit_.batch_size);
     UnorderedEvents events(reading, queried_input(reading.layout));
     Staging staging(reading.layout);
@@ -91,7 +122,7 @@ Checkpoint WatermarkSource::read(Reading &reading)
 
     if (reading.events == 0) {
         window.discard();
-        return flow_.checkpoint();
+        return window.start();
     }
     const Checkpoint reached = window.advance();
     staging.write(reading.batch_id);
@@ -110,6 +141,12 @@ void WatermarkSource::fill(Reading &reading)
     Filling filling(reading, queried_input(reading.layout), 0);
     for_each_row(flow_, [&](TupleTableSlot *row) { filling.add(row); });
     filling.finish();
+}
+
+void WatermarkSource::vet_sequence(Reading &reading)
+{
+    require_no_setback(reading, queried_input(reading.layout),
+                       [&](Callback<void(TupleTableSlot *)> visit) { for_each_row(flow_, visit); });
 }
 
 void WatermarkSource::yield_state(Reading &reading, Comparison &comparison)

@@ -70,6 +70,23 @@ Window::Window(Reading &reading, std::optional<int64> batch_size)
     has_checkpoint_ = !values.empty();
     if (has_checkpoint_)
         checkpoint_.assign(row_of(values.begin(), make_array<bool>(values.size())));
+    // A migration may have moved the values back, and the checkpoint would hide every row to come.
+    if (has_checkpoint_ && flow_.in_role(&FlowColumn::order_position)[0]->takes_over_at)
+        has_checkpoint_ =
+            pg::query_value(Sql() << "SELECT 1 FROM " << Table{flow_.source()} << " WHERE " << Ident{names_[0]}
+                                  << Operator{types_[0].oid, BTGreaterEqualStrategyNumber} << "$1 LIMIT 1",
+                            {{types_[0].oid, values[0]}})
+                .has_value();
+}
+
+Checkpoint Window::start() const
+{
+    Checkpoint start = flow_.checkpoint();
+    if (!has_checkpoint_) {
+        start.watermark = {};
+        start.text = nullptr;
+    }
+    return start;
 }
 
 // Spelt out column by column, because postgres_fdw sends no row comparison to the other server.
@@ -173,7 +190,7 @@ void Window::for_each_unseen(Callback<void(TupleTableSlot *)> visit)
 
 Checkpoint Window::advance()
 {
-    Checkpoint reached = flow_.checkpoint();
+    Checkpoint reached = start();
     if (has_last_ && (!has_checkpoint_ || order_.compare(last_.row(), checkpoint_.row()) > 0)) {
         checkpoint_.assign(last_.row());
         has_checkpoint_ = true;

@@ -14,6 +14,8 @@ class Window {
 public:
     Window(Reading &reading, std::optional<int64> batch_size);
 
+    // The checkpoint that it reads from.
+    Checkpoint start() const;
     // Visits the rows not seen before, in the shape of queried_input. It writes nothing.
     void for_each_unseen(Callback<void(TupleTableSlot *)> visit);
     // Afterwards, one of these two. Notes the rows as seen, and returns the checkpoint that follows them.

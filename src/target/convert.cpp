@@ -4,6 +4,7 @@
 #include "model/column_fit.h"
 #include "pg/conversion.h"
 #include "pg/error.h"
+#include "pg/session.h"
 #include "target/as_of.h"
 #include "target/copies.h"
 #include "target/distinctions.h"
@@ -40,7 +41,7 @@ Vec<pg::Conversion> conversions_for(const Flow &flow, const Move &move)
 bool is_in_use(const Flow &flow, const Move &move)
 {
     return conversions_for(flow, move).find([](const pg::Conversion &conversion) {
-        return pg::has_dependents(conversion.table, conversion.column);
+        return !pg::is_unhindered(conversion);
     }) != nullptr;
 }
 
@@ -60,7 +61,7 @@ void require_usable(const Flow &flow, const Offer &offer, const FlowColumn &colu
         fail(ERRCODE_DATATYPE_MISMATCH,
              psprintf(needs_time ? "type %s is no date or time, which deletes need" : "type %s cannot be sorted",
                       pg::type_name(type)),
-             "Give the source's column its old type again.");
+             old_type_hint);
 }
 
 void require_same_distinctions(const Flow &flow, const Offer &offer, Span<Move> moves)
@@ -73,8 +74,8 @@ void require_same_distinctions(const Flow &flow, const Offer &offer, Span<Move> 
         key = column.key_position ? &column : key;
         following(flow, column, [&] {
             require_usable(flow, offer, column, move.hop->to);
-            if (column.sequence_position || column.order_position)
-                require_same_order(flow, offer, column, *move.hop);
+            if ((column.sequence_position || column.order_position) && !std::exchange(column.is_misordered, false))
+                require_same_order(flow, &offer, column, *move.hop);
         });
     }
     const auto hop_of = [&](const FlowColumn &column) {
@@ -82,14 +83,15 @@ void require_same_distinctions(const Flow &flow, const Offer &offer, Span<Move> 
         return move != nullptr ? move->hop : nullptr;
     };
     if (key != nullptr)
-        following(flow, *key, [&] { require_distinct_keys(flow, hop_of); });
+        following(flow, *key, [&] { require_distinct_keys(flow, offer, hop_of); });
 }
 
 // Those of the column that the flow's records hold as text, and the function that takes one.
 void convert_records(Flow &flow, const Move &move)
 {
     FlowColumn &column = *move.column;
-    const pg::Type from = type_of(column);
+    // The type of a column that no table holds may be gone.
+    const pg::Type from = get_typisdefined(column.type) ? type_of(column) : pg::plain_type(TEXTOID);
     note_type(column, move.hop->to);
     if (!column.sequence_position && !column.order_position)
         return;
@@ -109,6 +111,13 @@ void convert_records(Flow &flow, const Move &move)
         catalog::save(flow.options);
     }
     catalog::save(progress);
+
+    const char *limit = column.sequence_position == 0 && flow.options.max_lateness != nullptr ? "max_lateness"
+                        : column.order_position == 0 && flow.options.lookback != nullptr      ? "lookback"
+                                                                                              : nullptr;
+    if (limit != nullptr && pg::is_date_or_time(from.oid) != pg::is_date_or_time(column.type))
+        warn(psprintf("the %s of flow %s was given for a column of type %s", limit, flow.name(), pg::type_name(from)),
+             "Give it again with cdc_scd.alter_flow().");
 }
 
 // The server does not say which column of a statement it failed on.
@@ -164,6 +173,11 @@ void release_types(Flow &flow, Callback<bool(Oid table, const char *column)> use
                 return uses_it(holder.table, holder.column.name);
             }))
             moves.push({&column, &to_text});
+    }
+    for (const Move &move : moves) {
+        FlowColumn &column = *move.column;
+        column.is_misordered = (column.sequence_position || column.order_position) &&
+                               pg::attempt([&] { require_same_order(flow, nullptr, column, to_text); }) != nullptr;
     }
     make_moves(flow, moves);
     for (const Move &move : moves)

@@ -4,6 +4,7 @@
 #include "capture/track.h"
 #include "catalog/polled_columns.h"
 #include "catalog/store.h"
+#include "pg/conversion.h"
 #include "pg/ddl.h"
 #include "pg/session.h"
 #include "target/ledger.h"
@@ -52,6 +53,10 @@ void retire_copies(const Flow &flow, FlowColumn &column, const char *name, bool 
         if (const std::optional<Capture> capture = capture::lock_capture(copy.table))
             capture::mirror_retirement(*capture, *copy.name, retired, still_written);
         pg::rename_column(copy.table, std::exchange(*copy.name, retired), retired);
+        if (pg::has_dependents(copy.table, retired))
+            warn(psprintf("a view or another object uses column \"%s\" of %s, which is retired and gets no new values",
+                          retired, pg::qualified_name(copy.table)),
+                 "Create that object again, with the new column.");
     }
 }
 
@@ -77,9 +82,13 @@ FlowColumn set_aside(const Flow &flow, FlowColumn &column, Span<FlowColumn> asid
 
 void following(const Flow &flow, Callback<const char *()> names, Action body)
 {
-    if (const ErrorData *error = pg::attempt(body))
-        fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow.name(), names(), error->message),
-                   "Remove the obstacle and apply again. The flow's changes wait.");
+    const ErrorData *error = pg::attempt(body);
+    if (error == nullptr)
+        return;
+    const bool is_about_values = ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION ||
+                                 error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION;
+    fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow.name(), names(), error->message),
+               is_about_values ? old_type_hint : "Remove the obstacle and apply again. The flow's changes wait.");
 }
 
 void following(const Flow &flow, const FlowColumn &column, Action body)

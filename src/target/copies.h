@@ -28,6 +28,10 @@ void retire_copies(const Flow &flow, FlowColumn &column, const char *name, bool 
 // longer holds the column. `aside` are the records that it does not have yet.
 FlowColumn set_aside(const Flow &flow, FlowColumn &column, Span<FlowColumn> aside);
 
+inline constexpr const char *old_type_hint =
+    "Give the source's column its old type again. Or call cdc_scd.drop_flow(), which keeps the target and says where "
+    "the waiting changes are.";
+
 // Raises the body's error again as the reason why the flow cannot follow these columns.
 void following(const Flow &flow, Callback<const char *()> names, Action body);
 void following(const Flow &flow, const FlowColumn &column, Action body);

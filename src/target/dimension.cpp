@@ -38,6 +38,7 @@ public:
 
     bool take(scd::Row key, scd::KeyEvents &events) override;
     bool fill(scd::Row values, const bool *filled) override;
+    std::optional<bool> has_later(scd::Row key, scd::Value instant) override;
     const char *misfit(const scd::Event &event) const override { return room_.misfit(event); }
     LiveRows *live_rows() override { return snapshot_ ? make<LiveCursor>(layout_, *snapshot_) : nullptr; }
 
@@ -51,6 +52,7 @@ public:
 
 private:
     bool insert_truncate(scd::Row sequence);
+    scd::Fold &fold();
     // Returns whether the body changes anything.
     bool change_key(scd::Row key, Action body);
 
@@ -119,17 +121,29 @@ void Dimension::for_each_key_from(scd::Value instant, Callback<void(scd::Row)> v
     for_each_memo_from(layout_, instant, *snapshot_, visit);
 }
 
-bool Dimension::take(scd::Row key, scd::KeyEvents &events)
+scd::Fold &Dimension::fold()
 {
     if (fold_ == nullptr) {
         const scd::Truncates truncates{truncates_.begin(), truncates_.size()};
         in_context(context_,
                    [&] { fold_ = make<scd::Fold>(layout_.rules, layout_.cells, stored_, writer_, truncates); });
     }
+    return *fold_;
+}
+
+std::optional<bool> Dimension::has_later(scd::Row key, scd::Value instant)
+{
+    stored_.set_key(key);
+    const scd::Row latest = fold().latest_sequence();
+    return latest ? std::optional(layout_.compare_instants(latest.values[0], instant) > 0) : std::nullopt;
+}
+
+bool Dimension::take(scd::Row key, scd::KeyEvents &events)
+{
     return change_key(key, [&] {
         if (fitting_ != nullptr)
             fitting_->start(events, stored_.last_row());
-        fold_->fold_key(fitting_ != nullptr ? *fitting_ : events);
+        fold().fold_key(fitting_ != nullptr ? *fitting_ : events);
     });
 }
 

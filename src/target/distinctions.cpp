@@ -14,10 +14,6 @@ using pg::Operator;
 using pg::Sql;
 using pg::Table;
 
-constexpr const char *way_out =
-    "Give the source's column its old type again. Or call cdc_scd.drop_flow(), which keeps the target and says where "
-    "the waiting changes are.";
-
 // The keys in the target or the ledger, as k0, k1 and so on.
 void append_keys(Sql &sql, const Flow &flow, Oid table)
 {
@@ -42,24 +38,53 @@ const char *first_text(const Sql &sql, pg::CastSettings settings)
     return found.empty() ? nullptr : found[0];
 }
 
-// Those of the column's values in pending changes that can still be had in the old type.
-void append_pending_values(Sql &sql, const Flow &flow, const Offer &offer, const FlowColumn &column, const Hop &hop)
+// SQL for a column's values in the changes that were pending when it was retyped, in the type that the flow knows.
+struct Pending {
+    const char *value = nullptr;
+    Version through = PG_INT64_MAX;
+};
+
+Pending pending_values(const Flow &flow, const Offer &offer, const FlowColumn &column, pg::Type stored)
 {
     const Offered &offered = *offer.find(column.id);
-    const auto append = [&](int position, pg::Type type, Version through) {
-        const char *name = quote_identifier(get_attname(offer.table, static_cast<AttrNumber>(position + 1), false));
-        sql << " UNION ALL SELECT 0, " << pg::converted_sql(name, type.oid, {column.type, -1}) << " FROM "
-            << Table{offer.table} << " WHERE _commit_version > " << flow.checkpoint().applied()
-            << " AND _commit_version <= " << through;
-    };
-    for (const Origin &origin : offered.earlier) {
-        if (origin.type.oid == column.type && !OidIsValid(origin.type.collation))
-            append(origin.position, origin.type, origin.through);
+    Origin origin{offered.type, offered.position, PG_INT64_MAX};
+    for (const Retyping &retyping : flow.retypings) {
+        if (retyping.id == column.id)
+            origin.through = std::min(origin.through, retyping.version);
     }
-    if (offer.kind->has_columns_of_capture() && offered.earlier.empty() && hop.version > 0 &&
-        hop.to.oid == offered.type.oid && !OidIsValid(get_typcollation(column.type)) &&
-        pg::has_cast(hop.to.oid, column.type))
-        append(offered.position, offered.type, hop.version);
+    if (const Origin *earlier =
+            offered.earlier.find([&](const Origin &other) { return other.through > flow.checkpoint().applied(); }))
+        origin = *earlier;
+
+    const bool can_be_had =
+        origin.type.oid == column.type ||
+        (origin.through != PG_INT64_MAX && offered.earlier.empty() && pg::has_cast(origin.type.oid, column.type));
+    if (!offer.kind->has_columns_of_capture() || !can_be_had)
+        return {};
+    const char *name = quote_identifier(get_attname(offer.table, static_cast<AttrNumber>(origin.position + 1), false));
+    return {pg::converted_sql(name, origin.type.oid, {column.type, -1, stored.collation}), origin.through};
+}
+
+void append_pending_range(Sql &sql, const Flow &flow, const Offer &offer, Version through)
+{
+    sql << " FROM " << Table{offer.table} << " WHERE _commit_version > " << flow.checkpoint().applied()
+        << " AND _commit_version <= " << through;
+}
+
+void append_pending_keys(Sql &sql, const Flow &flow, const Offer &offer)
+{
+    Sql values;
+    pg::Separator comma;
+    Version through = PG_INT64_MAX;
+    for (const FlowColumn *key : flow.in_role(&FlowColumn::key_position)) {
+        const Pending pending =
+            pending_values(flow, offer, *key, pg::required_column(flow.target(), key->target_name).type);
+        if (pending.value == nullptr)
+            return;
+        values << comma() << pending.value;
+        through = std::min(through, pending.through);
+    }
+    append_pending_range(sql << " UNION SELECT " << values.text(), flow, offer, through);
 }
 
 } // namespace
@@ -72,7 +97,7 @@ bool may_compare_differently(const FlowColumn &column, pg::Type to)
            !same_text(converted.collation_name, column.collation_name);
 }
 
-void require_distinct_keys(const Flow &flow, Callback<const Hop *(const FlowColumn &)> hop_of)
+void require_distinct_keys(const Flow &flow, const Offer &offer, Callback<const Hop *(const FlowColumn &)> hop_of)
 {
     Sql old_key;
     Sql new_key;
@@ -95,12 +120,13 @@ void require_distinct_keys(const Flow &flow, Callback<const Hop *(const FlowColu
         append_keys(sql << " UNION SELECT ", flow, flow.options.ledger);
         sql << " FROM " << Table{flow.options.ledger};
     }
-    sql << ") s GROUP BY " << new_key.text() << " HAVING count(*) > 1";
+    append_pending_keys(sql, flow, offer);
+    sql << ") s WHERE ROW(" << old_key.text() << ") IS NOT NULL GROUP BY " << new_key.text() << " HAVING count(*) > 1";
     if (const char *keys = first_text(sql, settings))
-        fail(ERRCODE_UNIQUE_VIOLATION, psprintf("keys %s would become one", keys), way_out);
+        fail(ERRCODE_UNIQUE_VIOLATION, psprintf("keys %s would become one", keys), old_type_hint);
 }
 
-void require_same_order(const Flow &flow, const Offer &offer, FlowColumn &column, const Hop &hop)
+void require_same_order(const Flow &flow, const Offer *offer, FlowColumn &column, const Hop &hop)
 {
     // Where the clocks change, a few times of different keys may trade places, which does no harm.
     const bool per_key = pg::is_date_or_time(column.type) && pg::is_date_or_time(hop.to.oid);
@@ -113,7 +139,7 @@ void require_same_order(const Flow &flow, const Offer &offer, FlowColumn &column
     Vec<const char *> groups;
     for (const FlowColumn *key : per_key ? flow.in_role(&FlowColumn::key_position) : Vec<FlowColumn *>{})
         groups.push(psprintf("k%d", *key->key_position));
-    int count = 0;
+    std::optional<pg::Type> stored;
     for (const Holder &holder : holders_of(flow, column)) {
         if (holder.table == flow.options.staging)
             continue;
@@ -121,19 +147,21 @@ void require_same_order(const Flow &flow, const Offer &offer, FlowColumn &column
         if (per_key)
             append_keys(sql, flow, holder.table);
         sql << (per_key ? ", " : "0 AS k0, ") << Ident{holder.column.name} << " AS old FROM " << Table{holder.table};
-        count++;
+        stored = holder.column.type;
     }
-    if (count == 0)
+    if (!stored)
         return;
-    if (!per_key)
-        append_pending_values(sql, flow, offer, column, hop);
+    if (const Pending pending =
+            !per_key && offer != nullptr ? pending_values(flow, *offer, column, *stored) : Pending{};
+        pending.value != nullptr)
+        append_pending_range(sql << " UNION ALL SELECT 0, " << pending.value, flow, *offer, pending.through);
 
     sql << ") s) s WINDOW w AS (PARTITION BY " << (per_key ? pg::name_list(groups) : "k0")
         << " ORDER BY old)) s WHERE old_before" << Operator{column.type, BTLessStrategyNumber} << "old AND new_before"
         << Operator{hop.to.oid, BTGreaterEqualStrategyNumber} << "new";
     if (const char *values = first_text(sql, hop.settings))
         fail(ERRCODE_DATA_EXCEPTION,
-             psprintf("as %s, values %s would not keep their order", pg::type_name(hop.to), values), way_out);
+             psprintf("as %s, values %s would not keep their order", pg::type_name(hop.to), values), old_type_hint);
 }
 
 } // namespace cdc::target

@@ -10,7 +10,8 @@ namespace cdc::target {
 bool may_compare_differently(const FlowColumn &column, pg::Type to);
 
 // `hop_of` gives null for a key that stays as it is.
-void require_distinct_keys(const Flow &flow, Callback<const Hop *(const FlowColumn &)> hop_of);
-void require_same_order(const Flow &flow, const Offer &offer, FlowColumn &column, const Hop &hop);
+void require_distinct_keys(const Flow &flow, const Offer &offer, Callback<const Hop *(const FlowColumn &)> hop_of);
+// With an offer, pending changes count too.
+void require_same_order(const Flow &flow, const Offer *offer, FlowColumn &column, const Hop &hop);
 
 } // namespace cdc::target

@@ -49,7 +49,16 @@ const FlowColumn *lost_essential_column(const Flow &flow, const Offer &offer)
     const Vec<ColumnId> tested = catalog::condition_columns(flow.options);
     return flow.columns.find([&](const FlowColumn &column) {
         return column.is_essential() ? offer.find(column.id)->state != ColumnState::Live
-                                     : tested.contains(column.id) && offer.heir_of(column.id) == nullptr;
+                                     : tested.contains(column.id) && offer.live_heir_of(column.id) == nullptr;
+    });
+}
+
+const FlowColumn *misordered_column(const Flow &flow, const Offer &offer)
+{
+    return flow.columns.find([&](const FlowColumn &column) {
+        const Offered &offered = *offer.find(column.id);
+        return column.is_misordered && offered.state == ColumnState::Live &&
+               pg::interchangeable(offered.type.oid, TEXTOID);
     });
 }
 
@@ -81,6 +90,25 @@ void pass_on_names(const FlowColumn &old, FlowColumn &heir, const Offered &offer
     else
         heir.former_names =
             has_name(heir.former_names, offered.name) ? Vec<const char *>{offered.name} : Vec<const char *>{};
+}
+
+// Until a column that was renamed away is dropped, the one with its old name has none of its roles.
+void warn_of_namesakes(const Flow &flow, const Offer &offer)
+{
+    for (const FlowColumn *column : flow.held_columns()) {
+        if (!column->live() || column->key_position)
+            continue;
+        for (const char *name : flow.options.capture_id ? offer.find(column->id)->former_names : column->former_names) {
+            const Offered *namesake = offer.named(name);
+            const FlowColumn *other = namesake != nullptr ? flow.column(namesake->id) : nullptr;
+            const bool is_kept = other != nullptr && other->held() && (other->tracked || !column->tracked);
+            if (!is_kept && pg::find_column(flow.source(), name))
+                warn(
+                    psprintf("flow %s keeps the history of column \"%s\", and not of the one that is now called \"%s\"",
+                             flow.name(), column->source_name, name),
+                    psprintf("If that replaces it, keep writing \"%s\" too until you drop it.", column->source_name));
+        }
+    }
 }
 
 // Whether changes from before the column was lost may still be pending.
@@ -118,7 +146,8 @@ void Follower::leave_out(FlowColumn &column)
     following(flow_, column, [&] { aside_.push(set_aside(flow_, column, aside_)); });
     warn(psprintf("flow %s no longer holds column \"%s\", as it replaces one that was left out", flow_.name(),
                   column.followed_name),
-         psprintf("The values that it had remain in column \"%s\". Drop that to be rid of them.",
+         psprintf("The values that it had remain in column \"%s\". Drop that to be rid of them, and its like in the "
+                  "change table and flows of this target, if it has any.",
                   aside_.back().target_name));
 }
 
@@ -177,7 +206,7 @@ void Follower::convert_all()
     for (FlowColumn &column : flow_.columns) {
         const Offered &offered = *offer_.find(column.id);
         const auto is_in_use = [](const Holder &holder) {
-            return pg::has_dependents(holder.table, holder.column.name);
+            return !pg::is_unhindered({holder.table, holder.column.name, pg::plain_type(TEXTOID)});
         };
         if (roles_.added.contains(column.id))
             continue;
@@ -296,6 +325,7 @@ void Follower::follow()
             following(flow_, column, [&] { column.previous_name = provide(flow_.target(), name, column, nullptr); });
         }
     }
+    warn_of_namesakes(flow_, offer_);
     save_records();
 }
 
@@ -303,6 +333,11 @@ void Follower::follow()
 
 void require_essential_columns(const Flow &flow, const Offer &offer)
 {
+    if (const FlowColumn *misordered = misordered_column(flow, offer))
+        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             psprintf("flow %s has stopped: as text, the values of column \"%s\" do not keep their order", flow.name(),
+                      misordered->source_name),
+             "Give the source's column a type that sorts as its old one did.");
     const FlowColumn *column = lost_essential_column(flow, offer);
     if (column == nullptr)
         return;
@@ -322,7 +357,7 @@ void require_essential_columns(const Flow &flow, const Offer &offer)
 bool must_follow(const Flow &flow, const Offer &offer)
 {
     if (offer.columns.size() != flow.columns.size() || !flow.retypings.empty() || !unstaged_columns(flow).empty() ||
-        lost_essential_column(flow, offer) != nullptr)
+        lost_essential_column(flow, offer) != nullptr || misordered_column(flow, offer) != nullptr)
         return true;
     for (int i = 0; i < flow.columns.size(); i++) {
         const FlowColumn &column = flow.columns[i];

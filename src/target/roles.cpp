@@ -20,9 +20,9 @@ EarlierRole role_while_unheld(const SourceKind &kind, const FlowColumn &column)
     return column.tracked && !kind.is(SourceKind::InOrder) ? EarlierRole::New : EarlierRole::Unheld;
 }
 
-class Casting {
+class Assignment {
 public:
-    Casting(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer) {}
+    Assignment(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer) {}
 
     NewRoles assign();
 
@@ -31,6 +31,7 @@ private:
     void pass_on(FlowColumn &old, const Offered &offered);
     EarlierRole earlier_role(const FlowColumn &heir, bool was_tracked) const;
     void set_wanted(const FlowColumn &column, bool wanted);
+    void leave_out(FlowColumn &column, int depth);
 
     bool is_wanted(const FlowColumn &column) const
     {
@@ -42,7 +43,7 @@ private:
     NewRoles roles_;
 };
 
-void Casting::set_wanted(const FlowColumn &column, bool wanted)
+void Assignment::set_wanted(const FlowColumn &column, bool wanted)
 {
     Vec<ColumnId> &exceptions = column.held() ? roles_.to_leave_out : roles_.to_hold;
     if (wanted == is_wanted(column))
@@ -55,7 +56,18 @@ void Casting::set_wanted(const FlowColumn &column, bool wanted)
     }
 }
 
-void Casting::add(const Offered &offered)
+// Its own predecessors had the same values.
+void Assignment::leave_out(FlowColumn &column, int depth)
+{
+    set_wanted(column, false);
+    column.tracked = column.tracked && column.held();
+    for (FlowColumn &other : flow_.columns) {
+        if (other.successor == column.id && depth < flow_.columns.size())
+            leave_out(other, depth + 1);
+    }
+}
+
+void Assignment::add(const Offered &offered)
 {
     FlowColumn &column = flow_.columns.push(new_flow_column(flow_, offered));
     column.successor.reset();
@@ -66,7 +78,7 @@ void Casting::add(const Offered &offered)
 }
 
 // A backfill is no change. A flow that has not yet seen it, or cannot see it as it polls, need make no version of it.
-EarlierRole Casting::earlier_role(const FlowColumn &heir, bool was_tracked) const
+EarlierRole Assignment::earlier_role(const FlowColumn &heir, bool was_tracked) const
 {
     const bool is_captured = offer_.kind->is(SourceKind::Captured);
     if (!heir.held() && !(was_tracked && is_captured))
@@ -74,7 +86,7 @@ EarlierRole Casting::earlier_role(const FlowColumn &heir, bool was_tracked) cons
     return !was_tracked ? EarlierRole::Untracked : heir.held() && is_captured ? EarlierRole::Tracked : EarlierRole::New;
 }
 
-void Casting::pass_on(FlowColumn &old, const Offered &offered)
+void Assignment::pass_on(FlowColumn &old, const Offered &offered)
 {
     old.successor = offered.successor;
     FlowColumn *heir = flow_.column(*offered.successor);
@@ -86,16 +98,18 @@ void Casting::pass_on(FlowColumn &old, const Offered &offered)
     // The user may have dropped a tracked one from the target.
     const bool wanted = is_wanted(old) || old.tracked;
     const bool was_tracked = std::exchange(heir->tracked, old.tracked);
-    set_wanted(*heir, wanted);
-    if (!wanted)
+    if (!wanted) {
+        leave_out(*heir, 0);
         return;
+    }
+    set_wanted(*heir, true);
     if (offered.succeeded_at)
         plan_takeover(flow_, *heir, *offered.succeeded_at, earlier_role(*heir, was_tracked));
     else if (offer_.kind->is(SourceKind::OrderBy))
         plan_restart(flow_, *offer_.kind, *heir);
 }
 
-NewRoles Casting::assign()
+NewRoles Assignment::assign()
 {
     Vec<const Offered *> succeeded;
     for (const Offered &offered : offer_.columns) {
@@ -125,7 +139,7 @@ NewRoles Casting::assign()
 
 NewRoles assign_roles(Flow &flow, const Offer &offer)
 {
-    return Casting(flow, offer).assign();
+    return Assignment(flow, offer).assign();
 }
 
 void plan_restart(const Flow &flow, const SourceKind &kind, FlowColumn &column)

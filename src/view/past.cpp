@@ -16,7 +16,7 @@ constexpr Version unwritten = Lifetime::still - 1;
 Vec<Version> restatements_after(const Table &table, Version after, Snapshot snapshot)
 {
     Vec<Version> versions;
-    for (const Version retirement : table.retirements()) {
+    for (const Version retirement : table.retirements(true)) {
         const std::optional<capture::Pending> next =
             retirement > after ? capture::first_change_after(table.capture().change_table, retirement, snapshot)
                                : std::nullopt;
@@ -54,7 +54,8 @@ public:
 
     // For the row in the registers.
     void add(Version at, Effect effect);
-    void finish();
+    // Returns false if a migration gave a row other values than a cast of its old ones.
+    bool finish();
 
 private:
     enum : int { identity_low, identity_high, version, contents, effect_column, added_columns };
@@ -87,6 +88,7 @@ private:
     pg::Sorter sorter_;
     TupleTableSlot *held_;
     TupleTableSlot *head_ = nullptr;
+    bool casts_hold_ = true;
 };
 
 void Chronicle::add(Version at, Effect effect)
@@ -146,8 +148,11 @@ void Chronicle::follow_identity()
         const Version at = field(version);
         read_version(wanted, nets);
         for (Net &net : nets) {
-            if (net.restates && !open.empty())
+            if (net.restates && !open.empty()) {
+                casts_hold_ =
+                    casts_hold_ && open.find([&](const Net &state) { return state.contents == net.contents; });
                 end_state(open, net, at);
+            }
             for (; net.count < 0; net.count++) {
                 if (!open.empty())
                     end_state(open, net, at);
@@ -172,13 +177,14 @@ void Chronicle::follow_identity()
     }
 }
 
-void Chronicle::finish()
+bool Chronicle::finish()
 {
     MemoryContext scratch = new_context();
     for (head_ = sorter_.next(); head_ != nullptr;)
         per_row(scratch, [&] { follow_identity(); });
     MemoryContextDelete(scratch);
     sorter_.close();
+    return casts_hold_;
 }
 
 Past::Past(const Table &table, Version after, Snapshot snapshot)
@@ -189,13 +195,33 @@ Past::Past(const Table &table, Version after, Snapshot snapshot)
     identity_.append(by_key ? table.branch().items[table.item()].key : Span<int>(table.numbers()));
     const Vec<Version> restatements = restatements_after(table, after, snapshot);
 
+    const char *fault = nullptr;
+    if (!read_changes(after, restatements, by_key, snapshot, fault)) {
+        // Casts would show values that the table never had.
+        tuplestore_clear(states_);
+        empty_ = true;
+        identities_.close();
+        identities_ = pg::IntervalIndex({pg::plain_type(INT8OID)});
+        read_changes(*std::max_element(restatements.begin(), restatements.end()) - 1, restatements, by_key, snapshot,
+                     fault);
+        fault = "it computed new values for a column";
+    }
+    if (fault != nullptr)
+        warn(psprintf("some changes to %s from before a migration are passed over: %s",
+                      pg::qualified_name(table.capture().source), fault),
+             psprintf("They stay in %s until they are purged. The target gets the rows as they are now.",
+                      pg::qualified_name(table.capture().change_table)));
+}
+
+bool Past::read_changes(Version after, Span<Version> restatements, bool by_key, Snapshot snapshot,
+                        const char *&first_fault)
+{
     Chronicle chronicle(*this, by_key);
-    const char *first_fault = nullptr;
     MemoryContext lasting = CurrentMemoryContext;
-    capture::scan_changes(table.capture().change_table, {after}, snapshot, [&](Change change) {
+    capture::scan_changes(table_.capture().change_table, {after}, snapshot, [&](Change change) {
         const capture::ChangeType type = change.type();
         const bool restates = restatements.contains(change.version());
-        if (const char *fault = table.load(change))
+        if (const char *fault = table_.load(change))
             first_fault = first_fault != nullptr ? first_fault : MemoryContextStrdup(lasting, fault);
         else if (restates && type == capture::ChangeType::Postimage)
             chronicle.add(change.version(), Chronicle::Restates);
@@ -203,17 +229,11 @@ Past::Past(const Table &table, Version after, Snapshot snapshot)
             chronicle.add(change.version(), change.adds() ? Chronicle::Adds : Chronicle::Removes);
         return true;
     });
-    capture::scan_unwritten_changes(table.capture().id, [&](Change change) {
-        table.load(change.row);
+    capture::scan_unwritten_changes(table_.capture().id, [&](Change change) {
+        table_.load(change.row);
         chronicle.add(unwritten, change.adds() ? Chronicle::Adds : Chronicle::Removes);
     });
-    chronicle.finish();
-
-    if (first_fault != nullptr)
-        warn(psprintf("some changes to %s from before a migration are passed over: %s",
-                      pg::qualified_name(table.capture().source), first_fault),
-             psprintf("They stay in %s until they are purged. The target gets the rows as they are now.",
-                      pg::qualified_name(table.capture().change_table)));
+    return chronicle.finish();
 }
 
 void Past::add_state(TupleTableSlot *row, Lifetime lifetime)

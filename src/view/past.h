@@ -31,6 +31,10 @@ public:
 private:
     friend class Chronicle;
 
+    // Returns what Chronicle::finish does.
+    bool read_changes(Version after, Span<Version> restatements, bool by_key, Snapshot snapshot,
+                      const char *&first_fault);
+
     void add_state(TupleTableSlot *row, Lifetime lifetime);
 
     const Table &table_;

@@ -3,6 +3,7 @@
 #include "pg/cast.h"
 #include "pg/expression.h"
 #include "pg/json.h"
+#include "pg/session.h"
 
 namespace cdc::view {
 namespace {
@@ -67,7 +68,7 @@ const char *Projection::compute_each(const Fault &fault) const
         const Column &column = columns_[i];
         if (column.register_number || (column.formula.needs & fault.unknown) != 0)
             continue;
-        const char *message = catching_bad_data([&] { compute(i); });
+        const char *message = pg::catching_bad_data([&] { compute(i); });
         if (message != nullptr && first == nullptr)
             first = psprintf("column \"%s\": %s", column.name, message);
     }
@@ -85,7 +86,7 @@ TupleTableSlot *Projection::row(Fault fault)
     };
     if (fault.message == nullptr && !can_fail_)
         compute_all();
-    else if (fault.message != nullptr || catching_bad_data(compute_all) != nullptr)
+    else if (fault.message != nullptr || pg::catching_bad_data(compute_all) != nullptr)
         fault.message = compute_each(fault);
 
     if (fault.message != nullptr) {

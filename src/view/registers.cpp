@@ -15,18 +15,6 @@ void simplify_conditions(Group &group)
 
 } // namespace
 
-const char *catching_bad_data(Action body)
-{
-    ErrorData *error = pg::attempt(body);
-    if (error == nullptr)
-        return nullptr;
-    // The last two are how a domain refuses a value.
-    if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
-        error->sqlerrcode != ERRCODE_CHECK_VIOLATION && error->sqlerrcode != ERRCODE_NOT_NULL_VIOLATION)
-        ReThrowError(error);
-    return error->message;
-}
-
 void simplify(Branch &branch)
 {
     simplify_conditions(branch.top);
@@ -69,7 +57,7 @@ const char *Registers::try_to_compute(const Formula &formula, NullableDatum &res
     result = {0, true};
     const auto run = [&] { result = compute(formula); };
     if (formula.can_fail)
-        return catching_bad_data(run);
+        return pg::catching_bad_data(run);
     run();
     return nullptr;
 }

@@ -11,9 +11,6 @@ struct Formula {
     bool can_fail = false;
 };
 
-// Returns the message of a data exception in the body, whose work is then undone, or null. Other errors go on.
-const char *catching_bad_data(Action body);
-
 // Simplifies the branch's expressions, and splits its conditions at each AND. This runs the user's code.
 void simplify(Branch &branch);
 

@@ -3,6 +3,7 @@
 #include "catalog/store.h"
 #include "catalog/succession.h"
 #include "model/flow.h"
+#include "pg/session.h"
 
 namespace cdc::view {
 namespace {
@@ -15,7 +16,7 @@ const CaptureColumn *captured_as(Span<CaptureColumn> columns, const char *name)
 }
 
 // For a retired column of a flow's target, the name that it had. Otherwise null.
-const char *successor_of(Oid table, const char *name)
+const char *name_before_retiring(Oid table, const char *name)
 {
     const std::optional<FlowOptions> flow = find_flow(table);
     for (const FlowColumn &column : flow ? catalog::select<FlowColumn>("pkey", flow->id) : Vec<FlowColumn>{}) {
@@ -33,7 +34,7 @@ void require_captured(Oid view, const Capture &capture, Span<const char *> colum
     for (const char *name : columns) {
         if (captured_as(captured, name) != nullptr)
             continue;
-        if (const char *successor = successor_of(capture.source, name))
+        if (const char *successor = name_before_retiring(capture.source, name))
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  psprintf("view %s reads column \"%s\" of %s, which was retired when \"%s\" was retyped",
                           pg::qualified_name(view), name, pg::qualified_name(capture.source), successor),
@@ -67,8 +68,9 @@ Table::Table(const Branch &branch, int item, const Registers &registers, const C
                                                       ? pg::find_column(capture.change_table, other.stored_name)
                                                       : std::nullopt;
             if (old)
-                retired_.push(
-                    {types_.size(), old->position(), make<pg::Cast>(old->type, type), other.lost_after.value_or(0)});
+                retired_.push({types_.size(), old->position(), make<pg::Cast>(old->type, type),
+                               other.lost_after.value_or(0),
+                               catalog::successor_of(columns, other)->predecessor == other.id});
         }
         if (pg::needs_cast(stored->type, type))
             narrowed_.push({types_.size(), stored->position(), make<pg::Cast>(stored->type, type)});
@@ -116,7 +118,7 @@ void Table::convert(const Converted &converted, TupleTableSlot *row) const
 const char *Table::try_to_convert(const Converted &converted, TupleTableSlot *row) const
 {
     const char *fault =
-        row->tts_isnull[converted.position] ? nullptr : catching_bad_data([&] { convert(converted, row); });
+        row->tts_isnull[converted.position] ? nullptr : pg::catching_bad_data([&] { convert(converted, row); });
     if (fault == nullptr)
         return nullptr;
     registers_.set(numbers_[converted.column], {0, true});
@@ -144,11 +146,13 @@ const char *Table::load(capture::Change change) const
     return fault;
 }
 
-Vec<Version> Table::retirements() const
+Vec<Version> Table::retirements(bool only_restated) const
 {
     Vec<Version> versions;
-    for (const Converted &retired : retired_)
-        versions.push(retired.through);
+    for (const Converted &retired : retired_) {
+        if (retired.is_restated || !only_restated)
+            versions.push(retired.through);
+    }
     return versions;
 }
 

@@ -36,7 +36,7 @@ public:
     // A change from before a column was retyped has the value in the retired one.
     const char *load(capture::Change change) const;
     // The last versions that have their values in a retired column.
-    Vec<Version> retirements() const;
+    Vec<Version> retirements(bool only_restated = false) const;
 
     // Between the registers and the first columns of a row of types().
     void pack(TupleTableSlot *row) const;
@@ -53,6 +53,8 @@ private:
         const pg::Cast *cast;
         // For a retired one, the last version that has its values.
         Version through = 0;
+        // Whether a migration may then have recorded each row's new value.
+        bool is_restated = false;
     };
 
     void load_as_stored(TupleTableSlot *row) const;

@@ -39,7 +39,7 @@ CREATE VIEW holders AS SELECT id, upper(city) AS city, tier, quantity FROM custo
 SELECT cdc_scd.create_flow('holder_history', 'holders', 'id', scd_type => 2);
 CREATE VIEW offered AS SELECT item, at FROM stock UNION ALL SELECT id, 0 FROM customers WHERE id > 8;
 SELECT cdc_scd.create_flow('offers', 'offered', 'item', 1, 'feed', 'at');
-ALTER TABLE customers DROP fax, ALTER code TYPE text;
+ALTER TABLE customers DROP fax, ALTER code TYPE text USING code || '';
 CALL cdc_scd.run();
 
 -- Left pending, a migration included.

@@ -49,8 +49,9 @@ def without_repeats(history):
 
 def value_of(row, name):
     """In the column of that name, or else in the one that was retired last."""
-    retired = sorted((int(column.rpartition("__")[2]), column) for column in row if re.fullmatch(rf"{name}__\d+", column))
-    values = [row[column] for column in (name, *(column for _, column in reversed(retired))) if row[column] is not None]
+    retired = sorted((column for column in row if re.fullmatch(rf"{name}__\d+", column)),
+                     key=lambda column: -int(column.rpartition("__")[2]))
+    values = [row[column] for column in (name, *retired) if row[column] is not None]
     return str(values[0]) if values else None
 
 
@@ -153,11 +154,12 @@ class Replacements:
 
     def check_names(self, target, flow):
         names = {name for name, in self.run(
-            f"SELECT attname FROM pg_attribute WHERE attrelid = '{target}'::regclass AND attnum > 0 AND NOT attisdropped")}
+            f"SELECT column_name FROM information_schema.columns WHERE table_name = '{target}'")}
         own = {name for name in names if not re.fullmatch(r"_batch_id|valid_.*|is_current|previous_.*|.*__\d+", name)}
         self.test.assertEqual(own, {"id", "a", "b", "note"}, target)
         if flow.options == LISTED:
-            self.test.assertEqual([name for name in names if re.match("secret|op|seq|id_|.*_(new|old)", name)], [], target)
+            strays = [name for name in names if re.match("secret|op|seq|id_|.*_(new|old)", name)]
+            self.test.assertEqual(strays, [], target)
 
     def check(self):
         columns = "id::text, a::text, b::text, note::text"

@@ -107,6 +107,16 @@ UPDATE part SET a = 'x' WHERE id = 2;
 SELECT follow('parts');
 SELECT count(*) FROM reports;
 
+CREATE TABLE call (id int PRIMARY KEY, at timestamp);
+INSERT INTO call VALUES (1, '2024-01-01 10:00');
+SELECT cdc_scd.create_stream('call_events', 'call');
+CREATE VIEW call_times AS SELECT at FROM call_events;
+SET TimeZone = 'Asia/Tokyo';
+ALTER TABLE call ALTER at TYPE timestamptz;
+SET TimeZone = 'UTC';
+SELECT events FROM cdc_scd.apply('call_events');
+SELECT at__1, at FROM call_events;
+
 -- So does an index or constraint that may not work with the new type.
 CREATE TABLE place (id int PRIMARY KEY, zip int, extra jsonb);
 INSERT INTO place VALUES (1, 3000, '{}');

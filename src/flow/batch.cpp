@@ -9,6 +9,7 @@
 #include "flow/view_links.h"
 #include "model/condition.h"
 #include "source/kinds.h"
+#include "target/essentials.h"
 #include "target/follow.h"
 #include "target/tables.h"
 

@@ -9,9 +9,6 @@
 
 namespace cdc {
 
-// Parses one boolean expression. The hooks of `parse` give its columns.
-Node *analyze_condition(const char *text, ParseState *parse);
-
 // Reads the user's text as the flow's owner, under the caller's settings. Returns what to store.
 const char *resolve_condition(const char *text, const char *argument, const Flow &flow, const Offer &offer);
 

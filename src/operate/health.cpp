@@ -12,7 +12,7 @@
 #include "pg/session.h"
 #include "pg/spi.h"
 #include "source/kinds.h"
-#include "target/follow.h"
+#include "target/essentials.h"
 #include "target/ledger.h"
 
 namespace cdc::operate {

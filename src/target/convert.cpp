@@ -145,7 +145,8 @@ void make_moves(Flow &flow, Span<Move> moves)
 
 } // namespace
 
-void convert_columns(Flow &flow, const Offer &offer, Span<Route> routes, Callback<void(FlowColumn &)> give_up)
+void convert_columns(Flow &flow, const Offer &offer, Span<Route> routes,
+                     Callback<void(FlowColumn &, const Hop &)> give_up)
 {
     for (int round = 0; routes.find([&](const Route &route) { return route.hops.size() > round; }) != nullptr;
          round++) {
@@ -155,7 +156,7 @@ void convert_columns(Flow &flow, const Offer &offer, Span<Route> routes, Callbac
                 continue;
             const Move &move = moves.push({route.column, &route.hops[round]});
             if (!can_keep_values(flow, move))
-                give_up(*move.column);
+                give_up(*move.column, *move.hop);
             else if (move.column->live())
                 log_step(flow, pg::widens(type_of(*move.column), move.hop->to) ? "widened" : "converted", *move.column);
         }

@@ -1,7 +1,6 @@
 #include "target/follow.h"
 
 #include "capture/mirror.h"
-#include "catalog/condition_text.h"
 #include "catalog/store.h"
 #include "model/column_fit.h"
 #include "pg/conversion.h"
@@ -11,6 +10,7 @@
 #include "scd/ports.h"
 #include "target/convert.h"
 #include "target/copies.h"
+#include "target/essentials.h"
 #include "target/ledger.h"
 #include "target/roles.h"
 
@@ -43,25 +43,6 @@ Vec<FlowColumn *> unstaged_columns(const Flow &flow)
     return found;
 }
 
-// One that the flow cannot do without, and that the source no longer offers.
-const FlowColumn *lost_essential_column(const Flow &flow, const Offer &offer)
-{
-    const Vec<ColumnId> tested = catalog::condition_columns(flow.options);
-    return flow.columns.find([&](const FlowColumn &column) {
-        return column.is_essential() ? offer.find(column.id)->state != ColumnState::Live
-                                     : tested.contains(column.id) && offer.live_heir_of(column.id) == nullptr;
-    });
-}
-
-const FlowColumn *misordered_column(const Flow &flow, const Offer &offer)
-{
-    return flow.columns.find([&](const FlowColumn &column) {
-        const Offered &offered = *offer.find(column.id);
-        return column.is_misordered && offered.state == ColumnState::Live &&
-               pg::interchangeable(offered.type.oid, TEXTOID);
-    });
-}
-
 void add_to_ledger(const Flow &flow, const char *name, pg::Type type, const char *initial)
 {
     pg::add_column(flow.options.ledger, name, type, initial);
@@ -72,43 +53,14 @@ void add_to_ledger(const Flow &flow, const char *name, pg::Type type, const char
 }
 
 // A stream's events must go on adding up, so they get what the source's rows got, where that can be done.
-void copy_values(Oid stream, const FlowColumn &from, const FlowColumn &to)
+void copy_values(Oid stream, const FlowColumn &from, const FlowColumn &to, pg::CastSettings settings)
 {
     pg::attempt([&] {
-        pg::execute(pg::Sql() << "UPDATE " << pg::Table{stream} << " SET " << pg::Ident{to.target_name} << " = "
-                              << pg::converted_sql(quote_identifier(from.target_name), from.type, {to.type}));
+        pg::with_cast_settings(settings, [&] {
+            pg::execute(pg::Sql() << "UPDATE " << pg::Table{stream} << " SET " << pg::Ident{to.target_name} << " = "
+                                  << pg::converted_sql(quote_identifier(from.target_name), from.type, {to.type}));
+        });
     });
-}
-
-// A retyped column keeps its former names. Those that a successor had before this one were only scaffolding.
-void pass_on_names(const FlowColumn &old, FlowColumn &heir, const Offered &offered)
-{
-    if (heir.is_essential())
-        return;
-    if (!offered.succeeded_at)
-        heir.former_names = old.former_names;
-    else
-        heir.former_names =
-            has_name(heir.former_names, offered.name) ? Vec<const char *>{offered.name} : Vec<const char *>{};
-}
-
-// Until a column that was renamed away is dropped, the one with its old name has none of its roles.
-void warn_of_namesakes(const Flow &flow, const Offer &offer)
-{
-    for (const FlowColumn *column : flow.held_columns()) {
-        if (!column->live() || column->key_position)
-            continue;
-        for (const char *name : flow.options.capture_id ? offer.find(column->id)->former_names : column->former_names) {
-            const Offered *namesake = offer.named(name);
-            const FlowColumn *other = namesake != nullptr ? flow.column(namesake->id) : nullptr;
-            const bool is_kept = other != nullptr && other->held() && (other->tracked || !column->tracked);
-            if (!is_kept && pg::find_column(flow.source(), name))
-                warn(
-                    psprintf("flow %s keeps the history of column \"%s\", and not of the one that is now called \"%s\"",
-                             flow.name(), column->source_name, name),
-                    psprintf("If that replaces it, keep writing \"%s\" too until you drop it.", column->source_name));
-        }
-    }
 }
 
 // Whether changes from before the column was lost may still be pending.
@@ -124,11 +76,18 @@ public:
     void follow();
 
 private:
+    // A column that begins anew.
+    struct Restart {
+        ColumnId id;
+        FlowColumn old;
+        pg::CastSettings settings;
+    };
+
     void leave_out(FlowColumn &column);
     void change_state(FlowColumn &column, const Offered &offered);
     void rename_all() const;
     void convert_all();
-    void give_up_values(FlowColumn &column);
+    void give_up_values(FlowColumn &column, const Hop &hop);
     void hold(FlowColumn &column) const;
     const char *usable_name(Oid table, const char *name, bool live) const;
     const char *provide(Oid table, const char *name, const FlowColumn &column, const char *initial) const;
@@ -139,6 +98,7 @@ private:
     NewRoles roles_;
     Vec<ColumnId> just_retired_;
     Vec<FlowColumn> aside_;
+    Vec<Restart> restarts_;
 };
 
 void Follower::leave_out(FlowColumn &column)
@@ -153,21 +113,14 @@ void Follower::leave_out(FlowColumn &column)
 
 void Follower::change_state(FlowColumn &column, const Offered &offered)
 {
-    const char *was_named = column.followed_name;
     column.state = offered.state;
-    // An essential column that comes back has the name that it had, or one that its successor has taken since.
-    if (column.live())
-        column.former_names = same_text(was_named, offered.name) || has_name(column.former_names, offered.name)
-                                  ? Vec<const char *>{}
-                                  : Vec<const char *>{was_named};
+    pass_on_names(flow_, column, offered);
     if (offered.state == ColumnState::Retired) {
         following(flow_, column,
                   [&] { retire_copies(flow_, column, column.source_name, has_values_to_write(flow_, offered)); });
         just_retired_.push(column.id);
     }
     log_step(flow_, column.live() ? "took the successor of" : keyword(column.state), column);
-    if (offered.successor)
-        pass_on_names(column, *flow_.column(*offered.successor), offered);
 }
 
 // In two passes, because columns may have swapped names.
@@ -216,11 +169,11 @@ void Follower::convert_all()
                  holders_of(flow_, column).find(is_in_use) == nullptr)
             routes.push({&column, Vec<Hop>{{pg::plain_type(TEXTOID)}}});
     }
-    convert_columns(flow_, offer_, routes, [&](FlowColumn &column) { give_up_values(column); });
+    convert_columns(flow_, offer_, routes, [&](FlowColumn &column, const Hop &hop) { give_up_values(column, hop); });
 }
 
 // The column begins anew, and current rows get their values from the source.
-void Follower::give_up_values(FlowColumn &column)
+void Follower::give_up_values(FlowColumn &column, const Hop &hop)
 {
     if (column.held()) {
         roles_.to_hold.push(column.id);
@@ -228,6 +181,7 @@ void Follower::give_up_values(FlowColumn &column)
     }
     column.followed_name = column.source_name;
     following(flow_, column, [&] { aside_.push(set_aside(flow_, column, aside_)); });
+    restarts_.push({column.id, aside_.back(), hop.settings});
     log_step(flow_, "retired", column);
 }
 
@@ -265,16 +219,15 @@ void Follower::hold(FlowColumn &column) const
     const Offered &offered = *offer_.find(column.id);
     if (!OidIsValid(offered.type.oid))
         return;
-    const FlowColumn *old =
-        aside_.find([&](const FlowColumn &other) { return same_text(other.source_name, offered.name); });
+    const Restart *restart = restarts_.find([&](const Restart &other) { return other.id == column.id; });
     following(flow_, column, [&] {
-        const bool shows_default = old == nullptr && !offer_.has_placeholder(column);
+        const bool shows_default = restart == nullptr && !offer_.has_placeholder(column);
         const char *initial = shows_default ? offer_.initial_value_of(offered) : nullptr;
         column.target_name = provide(flow_.target(), offered.name, column, initial);
         if (OidIsValid(flow_.options.ledger))
             add_to_ledger(flow_, ledger_value_name(column), offered.type, initial);
-        if (old != nullptr && flow_.is_stream())
-            copy_values(flow_.target(), *old, column);
+        if (restart != nullptr && flow_.is_stream())
+            copy_values(flow_.target(), restart->old, column, restart->settings);
     });
 }
 
@@ -331,33 +284,10 @@ void Follower::follow()
 
 } // namespace
 
-void require_essential_columns(const Flow &flow, const Offer &offer)
-{
-    if (const FlowColumn *misordered = misordered_column(flow, offer))
-        fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             psprintf("flow %s has stopped: as text, the values of column \"%s\" do not keep their order", flow.name(),
-                      misordered->source_name),
-             "Give the source's column a type that sorts as its old one did.");
-    const FlowColumn *column = lost_essential_column(flow, offer);
-    if (column == nullptr)
-        return;
-    const char *role = column->key_position        ? "key"
-                       : column->sequence_position ? "sequence_by"
-                       : column->order_position    ? "order_by"
-                                                   : nullptr;
-    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-         psprintf("flow %s has stopped: its %s column \"%s\" was dropped", flow.name(),
-                  role != nullptr ? role : "condition", column->source_name),
-         role != nullptr
-             ? "It goes on when another column has that name. Or call cdc_scd.drop_flow(), which keeps the target and "
-               "says where the waiting changes are."
-             : "It goes on when another column has that name. Or give it a new condition with cdc_scd.alter_flow().");
-}
-
 bool must_follow(const Flow &flow, const Offer &offer)
 {
     if (offer.columns.size() != flow.columns.size() || !flow.retypings.empty() || !unstaged_columns(flow).empty() ||
-        lost_essential_column(flow, offer) != nullptr || misordered_column(flow, offer) != nullptr)
+        !has_essential_columns(flow, offer))
         return true;
     for (int i = 0; i < flow.columns.size(); i++) {
         const FlowColumn &column = flow.columns[i];

@@ -5,8 +5,6 @@
 
 namespace cdc::target {
 
-// Fails, naming the column, if the source has lost one that the flow cannot do without.
-void require_essential_columns(const Flow &flow, const Offer &offer);
 bool must_follow(const Flow &flow, const Offer &offer);
 // Whether following needs DDL. A dropped column, or a change to one that the target does not hold, needs none.
 bool alters_tables(const Flow &flow, const Offer &offer);

@@ -1,5 +1,7 @@
 #include "target/roles.h"
 
+#include "pg/error.h"
+
 namespace cdc::target {
 namespace {
 
@@ -148,6 +150,42 @@ void plan_restart(const Flow &flow, const SourceKind &kind, FlowColumn &column)
     const bool is_compared = column.tracked && !kind.is(SourceKind::Captured);
     plan_takeover(flow, column, flow.checkpoint().applied(),
                   is_compared ? EarlierRole::Tracked : role_while_unheld(kind, column));
+}
+
+void pass_on_names(const Flow &flow, FlowColumn &old, const Offered &offered)
+{
+    // An essential column that comes back has the name that it had, or one that its successor has taken since.
+    if (offered.state == ColumnState::Live) {
+        const bool is_back = same_text(old.followed_name, offered.name) || has_name(old.former_names, offered.name);
+        old.former_names = is_back ? Vec<const char *>{} : Vec<const char *>{old.followed_name};
+    }
+    if (!offered.successor || flow.column(*offered.successor)->is_essential())
+        return;
+    // A retyped column keeps its former names. Those that a successor had before this one were only scaffolding.
+    FlowColumn &heir = *flow.column(*offered.successor);
+    if (!offered.succeeded_at)
+        heir.former_names = old.former_names;
+    else
+        heir.former_names =
+            has_name(heir.former_names, offered.name) ? Vec<const char *>{offered.name} : Vec<const char *>{};
+}
+
+void warn_of_namesakes(const Flow &flow, const Offer &offer)
+{
+    for (const FlowColumn *column : flow.held_columns()) {
+        if (!column->live() || column->key_position)
+            continue;
+        for (const char *name : flow.options.capture_id ? offer.find(column->id)->former_names : column->former_names) {
+            const Offered *namesake = offer.named(name);
+            const FlowColumn *other = namesake != nullptr ? flow.column(namesake->id) : nullptr;
+            const bool is_kept = other != nullptr && other->held() && (other->tracked || !column->tracked);
+            if (!is_kept && pg::find_column(flow.source(), name))
+                warn(
+                    psprintf("flow %s keeps the history of column \"%s\", and not of the one that is now called \"%s\"",
+                             flow.name(), column->source_name, name),
+                    psprintf("If that replaces it, keep writing \"%s\" too until you drop it.", column->source_name));
+        }
+    }
 }
 
 } // namespace cdc::target

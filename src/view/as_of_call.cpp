@@ -1,6 +1,7 @@
 #include "view/as_of_call.h"
 
-#include "model/condition.h"
+#include "model/condition_parser.h"
+#include "model/flow.h"
 #include "pg/session.h"
 
 namespace cdc::view {

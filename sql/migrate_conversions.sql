@@ -75,6 +75,19 @@ SELECT follow('stocks', 'polled_stocks');
 SELECT *, pg_typeof(amount) FROM cdc_scd.table_at(NULL::stock, :before);
 SELECT count(*) FROM cdc_scd.health('stocks');
 
+-- Old values that are too large for a type of another kind get a wider form of it, where they are.
+CREATE TABLE gauge (id int PRIMARY KEY, n numeric, label int, total numeric(14,2), big bigint);
+INSERT INTO gauge VALUES (1, 123456.5, 123456, 5000000000, 5000000000), (2, 1.5, 1, 1, 1);
+SELECT cdc_scd.create_flow('gauges', 'gauge', scd_type => 2),
+       cdc_scd.create_flow('polled_gauges', 'gauge', 'id', 2, 'snapshot', except_columns => 'total');
+UPDATE gauge SET n = 1.5, label = 1, total = 1, big = 1;
+ALTER TABLE gauge ALTER n TYPE numeric(4,2), ALTER label TYPE varchar(2), ALTER total TYPE int, ALTER big TYPE numeric(3,1);
+SELECT follow('gauges', 'polled_gauges');
+ALTER TABLE gauge ALTER n TYPE numeric(6,3), ALTER label TYPE varchar(3);
+UPDATE gauge SET n = 2, label = 'x', total = 2, big = 2 WHERE id = 1;
+SELECT follow('gauges', 'polled_gauges');
+SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 'gauges'::regclass AND attnum BETWEEN 2 AND 5;
+
 -- Rounding retires the old values: in the source, in the change table, or only in one target.
 CREATE TABLE price (id int PRIMARY KEY, exact numeric(6,2), live numeric(6,2), logged numeric(6,2), past numeric(6,2));
 INSERT INTO price VALUES (1, 1.50, 1.25, 1.00, 1.25);

@@ -213,9 +213,11 @@ void ColumnMirror::retype(CaptureColumn &known, const pg::Column &column, const 
                                 quote_identifier(column.name), pg::type_name(column.type)));
             return;
         }
-        if (!is_computed && change != nullptr && convert(known, stored->type, wanted, change->settings)) {
-            begin_step(psprintf("converted column %s to %s", quote_identifier(column.name), pg::type_name(wanted)));
-            return;
+        for (const pg::Type type : {wanted, pg::roomy_type(stored->type, wanted)}) {
+            if (!is_computed && change != nullptr && convert(known, stored->type, type, change->settings)) {
+                begin_step(psprintf("converted column %s to %s", quote_identifier(column.name), pg::type_name(type)));
+                return;
+            }
         }
     }
     const char *description = psprintf("retyped column %s to %s, retiring its old values",

@@ -147,6 +147,27 @@ Type holding_type(Type stored, Type wanted)
     return narrows(stored, wanted) ? Type{stored.oid, stored.typmod, wanted.collation} : wanted;
 }
 
+Type roomy_type(Type stored, Type wanted)
+{
+    Type from = stored;
+    Type to = wanted;
+    to_elements(from, to);
+    if (to.oid == VARCHAROID) {
+        wanted.typmod = -1;
+    } else if (to.oid == NUMERICOID && to.typmod >= 0) {
+        constexpr int most_digits = 1000;
+        const int digits = from.oid == NUMERICOID && from.typmod >= 0 ? digits_before_point(from.typmod)
+                           : integer_digits(from.oid) > 0             ? integer_digits(from.oid)
+                                                                      : most_digits;
+        const int more =
+            std::min(digits, most_digits - std::max(0, numeric_scale(to.typmod))) - digits_before_point(to.typmod);
+        wanted.typmod += std::max(0, more) << 16;
+    } else if (integer_digits(wanted.oid) > 0) {
+        wanted.oid = INT8OID;
+    }
+    return wanted;
+}
+
 bool keeps_all_values(Type from, Type to)
 {
     to_elements(from, to);

@@ -36,6 +36,8 @@ bool widens(Type from, Type to);
 bool narrows(Type from, Type to);
 // What a column that has values of one type must become in order to take those of another too.
 Type holding_type(Type stored, Type wanted);
+// A type like `wanted` that has room for the size of any value of `stored`, if there is one. Otherwise `wanted`.
+Type roomy_type(Type stored, Type wanted);
 // Whether a conversion neither refuses nor rounds any value.
 bool keeps_all_values(Type from, Type to);
 // Whether a value of one type can be read as a value of the other, and compares the same.

@@ -15,10 +15,12 @@ namespace {
 struct Move {
     FlowColumn *column;
     const Hop *hop;
+    Span<pg::Conversion> conversions{};
 };
 
-Vec<pg::Conversion> conversions_for(const Flow &flow, const Move &move)
+Move plan_move(const Flow &flow, FlowColumn &column, const Hop &hop)
 {
+    Move move{&column, &hop};
     const FlowColumn &before = *move.column;
     const pg::Type to = move.hop->to;
     FlowColumn after = before;
@@ -32,25 +34,45 @@ Vec<pg::Conversion> conversions_for(const Flow &flow, const Move &move)
         const bool was_the_same = has.oid == before.type && has.typmod == before.typmod;
         const bool can_stay =
             !recollated && fits(has, to) && pg::widens(to, has) && !(was_the_same && pg::widens(has, to));
-        if (has != to && !can_stay)
+        // But 1.5 must become 1.50 where the source's did.
+        const bool is_respelt = !pg::widens(type_of(before), to) && !pg::narrows(has, to);
+        if (has != to && (!can_stay || is_respelt))
             conversions.push({holder.table, holder.column.name, to, move.hop->settings});
     }
-    return conversions;
+    move.conversions = conversions;
+    return move;
 }
 
-bool is_in_use(const Flow &flow, const Move &move)
+bool is_in_use(const Move &move)
 {
-    return conversions_for(flow, move).find([](const pg::Conversion &conversion) {
-        return !pg::is_unhindered(conversion);
-    }) != nullptr;
+    return !std::all_of(move.conversions.begin(), move.conversions.end(), pg::is_unhindered);
 }
 
-bool can_keep_values(const Flow &flow, const Move &move)
+// Returns whether no value is lost. If old values do not fit, the tables get a wider type where batches can read one:
+// all of them, as values pass between the target and the ledger.
+bool make_room(const Move &move)
 {
-    if (move.column->is_essential() || pg::widens(type_of(*move.column), move.hop->to))
+    const auto is_exact = [&] { return std::all_of(move.conversions.begin(), move.conversions.end(), pg::is_exact); };
+    if (is_exact())
         return true;
-    const Vec<pg::Conversion> conversions = conversions_for(flow, move);
-    return !is_in_use(flow, move) && std::all_of(conversions.begin(), conversions.end(), pg::is_exact);
+    bool has_grown = false;
+    for (pg::Conversion &conversion : move.conversions) {
+        const pg::Type roomy =
+            pg::roomy_type(pg::required_column(conversion.table, conversion.column).type, conversion.type);
+        if (roomy != conversion.type && fits(roomy, conversion.type)) {
+            conversion.type = roomy;
+            has_grown = true;
+        }
+    }
+    return has_grown && is_exact();
+}
+
+bool can_keep_values(const Move &move)
+{
+    const bool must_keep = move.column->is_essential() || pg::widens(type_of(*move.column), move.hop->to);
+    if (!must_keep && is_in_use(move))
+        return false;
+    return make_room(move) || must_keep;
 }
 
 void require_usable(const Flow &flow, const Offer &offer, const FlowColumn &column, pg::Type type)
@@ -121,9 +143,9 @@ void convert_records(Flow &flow, const Move &move)
 }
 
 // The server does not say which column of a statement it failed on.
-const char *suspects_among(const Flow &flow, Span<Move> moves)
+const char *suspects_among(Span<Move> moves)
 {
-    if (const Move *used = moves.find([&](const Move &move) { return is_in_use(flow, move); }))
+    if (const Move *used = moves.find(is_in_use))
         return used->column->source_name;
     pg::Sql names;
     pg::Separator comma("\" or \"");
@@ -136,9 +158,9 @@ void make_moves(Flow &flow, Span<Move> moves)
 {
     Vec<pg::Conversion> conversions;
     for (const Move &move : moves)
-        conversions.append(conversions_for(flow, move));
+        conversions.append(move.conversions);
     following(
-        flow, [&] { return suspects_among(flow, moves); }, [&] { pg::convert_columns(conversions); });
+        flow, [&] { return suspects_among(moves); }, [&] { pg::convert_columns(conversions); });
     for (const Move &move : moves)
         following(flow, *move.column, [&] { convert_records(flow, move); });
 }
@@ -154,11 +176,13 @@ void convert_columns(Flow &flow, const Offer &offer, Span<Route> routes,
         for (const Route &route : routes) {
             if (route.hops.size() <= round)
                 continue;
-            const Move &move = moves.push({route.column, &route.hops[round]});
-            if (!can_keep_values(flow, move))
+            Move &move = moves.push(plan_move(flow, *route.column, route.hops[round]));
+            if (!can_keep_values(move)) {
                 give_up(*move.column, *move.hop);
-            else if (move.column->live())
+                move.conversions = {};
+            } else if (move.column->live()) {
                 log_step(flow, pg::widens(type_of(*move.column), move.hop->to) ? "widened" : "converted", *move.column);
+            }
         }
         require_same_distinctions(flow, offer, moves);
         make_moves(flow, moves);
@@ -173,7 +197,7 @@ void release_types(Flow &flow, Callback<bool(Oid table, const char *column)> use
         if (holders_of(flow, column).find([&](const Holder &holder) {
                 return uses_it(holder.table, holder.column.name);
             }))
-            moves.push({&column, &to_text});
+            moves.push(plan_move(flow, column, to_text));
     }
     for (const Move &move : moves) {
         FlowColumn &column = *move.column;

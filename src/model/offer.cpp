@@ -3,6 +3,15 @@
 #include "pg/sql.h"
 
 namespace cdc {
+namespace {
+
+// Null for the type's own.
+const char *recorded_collation(pg::Type type)
+{
+    return type.collation == get_typcollation(type.oid) ? nullptr : pg::collation_name(type.collation);
+}
+
+} // namespace
 
 const char *Offer::initial_value_of(const Offered &offered) const
 {
@@ -24,7 +33,12 @@ void note_type(FlowColumn &column, pg::Type type)
 {
     column.type = type.oid;
     column.typmod = type.typmod;
-    column.collation_name = type.collation == get_typcollation(type.oid) ? nullptr : pg::collation_name(type.collation);
+    column.collation_name = recorded_collation(type);
+}
+
+bool changes_collation(const FlowColumn &column, pg::Type to)
+{
+    return !same_text(column.collation_name, recorded_collation(to));
 }
 
 FlowColumn new_flow_column(const Flow &flow, const Offered &offered)

@@ -61,6 +61,7 @@ struct Offered {
 // A record of an offered column, which the flow does not yet hold.
 FlowColumn new_flow_column(const Flow &flow, const Offered &offered);
 void note_type(FlowColumn &column, pg::Type type);
+bool changes_collation(const FlowColumn &column, pg::Type to);
 
 struct Offer {
     const SourceKind *kind = nullptr;

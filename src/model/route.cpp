@@ -55,12 +55,9 @@ Vec<Hop> route_to(const Flow &flow, const FlowColumn &column, pg::Type wanted)
     if (column.is_essential() && is_same(type_of(column), wanted) && !pg::is_date_or_time(wanted.oid))
         hops.clear();
 
-    FlowColumn converted = column;
-    note_type(converted, wanted);
     if (!hops.empty() && is_same(hops.back().to, wanted))
         hops.back().to = wanted;
-    else if (!hops.empty() || !is_same(type_of(column), wanted) ||
-             !same_text(converted.collation_name, column.collation_name))
+    else if (!hops.empty() || !is_same(type_of(column), wanted) || changes_collation(column, wanted))
         hops.push({wanted, settings_of_tables(flow, wanted)});
     return hops;
 }

@@ -23,9 +23,7 @@ Move plan_move(const Flow &flow, FlowColumn &column, const Hop &hop)
     Move move{&column, &hop};
     const FlowColumn &before = *move.column;
     const pg::Type to = move.hop->to;
-    FlowColumn after = before;
-    note_type(after, to);
-    const bool recollated = !same_text(before.collation_name, after.collation_name);
+    const bool recollated = changes_collation(before, to);
 
     Vec<pg::Conversion> conversions;
     for (const Holder &holder : holders_of(flow, *move.column)) {

@@ -91,10 +91,8 @@ void append_pending_keys(Sql &sql, const Flow &flow, const Offer &offer)
 
 bool may_compare_differently(const FlowColumn &column, pg::Type to)
 {
-    FlowColumn converted = column;
-    note_type(converted, to);
     return !pg::widens(type_of(column), to) || (to.oid != column.type && pg::is_user_defined(to.oid)) ||
-           !same_text(converted.collation_name, column.collation_name);
+           changes_collation(column, to);
 }
 
 void require_distinct_keys(const Flow &flow, const Offer &offer, Callback<const Hop *(const FlowColumn &)> hop_of)

@@ -106,7 +106,11 @@ CREATE TABLE cdc_scd.flow (
     initial_valid_from text,
     time_zone text NOT NULL,
     reads_view boolean NOT NULL DEFAULT false,  -- through the captures in flow_capture
-    source_owner text                -- of source, for when that is dropped
+    source_owner text,               -- of source, for when that is dropped
+    replays boolean NOT NULL DEFAULT false,  -- this and the next three are how a stream was started
+    from_version bigint,
+    from_timestamp timestamptz,
+    initial_rows boolean NOT NULL DEFAULT true
 );
 CREATE INDEX flow_by_target ON cdc_scd.flow (target);
 CREATE INDEX flow_by_source ON cdc_scd.flow (source);
@@ -119,7 +123,7 @@ CREATE INDEX flow_by_staging ON cdc_scd.flow (staging);
 CREATE TABLE cdc_scd.flow_column (
     flow_id integer,
     number integer,                  -- the same as in capture_column, if the flow has a capture_id; negative for old
-                                     -- values that only this flow has retired
+                                     -- values of which the source knows nothing
     state text NOT NULL,             -- live, dropped or retired
     source_name text NOT NULL,
     followed_name text NOT NULL,     -- source_name, when the flow's tables last followed it
@@ -159,7 +163,10 @@ CREATE TABLE cdc_scd.flow_progress (
     key_checked_version bigint,      -- the capture's key_dropped_version that it has dealt with; NULL if not known
     last_hint text,                  -- of last_error
     definition text,                 -- a digest of the view that the target last caught up with
-    known_columns integer            -- how many columns the flow had then
+    known_columns integer,           -- how many columns the flow had then
+    paused boolean NOT NULL DEFAULT false,
+    owed text NOT NULL DEFAULT 'nothing',  -- by the next batch: nothing, comparison, rereading or matching
+    replay_after bigint NOT NULL DEFAULT 0  -- a feed's changes up to this version are never read again
 );
 
 CREATE TABLE cdc_scd.batch (
@@ -232,6 +239,17 @@ CREATE TABLE cdc_scd.flow_retyping (
     settings text[],                 -- of the migrating session, in the order of src/pg/cast.cpp
     recomputed boolean NOT NULL,     -- by USING, or rounded
     PRIMARY KEY (flow_id, version)
+);
+
+-- The calls that changed a flow or its history.
+CREATE TABLE cdc_scd.flow_call (
+    flow_id integer,
+    step integer,
+    called_at timestamptz NOT NULL,
+    called_by text NOT NULL,
+    action text NOT NULL,
+    detail text,
+    PRIMARY KEY (flow_id, step)
 );
 
 DO $$

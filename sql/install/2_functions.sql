@@ -42,7 +42,8 @@ CREATE FUNCTION cdc_scd.create_flow(
     snapshot_at timestamptz DEFAULT NULL, max_delete_fraction double precision DEFAULT NULL,
     surrogate_key text DEFAULT NULL, meta_columns jsonb DEFAULT NULL, flag_values text DEFAULT NULL,
     open_end text DEFAULT NULL, initial_valid_from text DEFAULT NULL,
-    on_bad_row text DEFAULT 'reject', load_now boolean DEFAULT true)
+    on_bad_row text DEFAULT 'reject', load_now boolean DEFAULT true,
+    adopt boolean DEFAULT false, or_alter boolean DEFAULT false)
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_create_flow';
 COMMENT ON FUNCTION cdc_scd.create_flow IS
     'Creates and loads a dimension of type 1, 2 or 3 that follows a table, a feed, a watermark or snapshots. Returns the target.';
@@ -59,19 +60,24 @@ CREATE FUNCTION cdc_scd.alter_flow(
     target regclass, max_delete_fraction text DEFAULT NULL,
     track_history text DEFAULT NULL, track_history_except text DEFAULT NULL,
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
-    max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL)
+    max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
+    source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
+    surrogate_key text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 COMMENT ON FUNCTION cdc_scd.alter_flow IS
-    'Changes a flow''s options from its next batch on. NULL keeps an option, and an empty text resets it.';
+    'Changes a flow''s options, source or columns. NULL keeps an option, and an empty text resets it.';
 
 CREATE FUNCTION cdc_scd.alter_flow(
     target regclass, max_delete_fraction double precision,
     track_history text DEFAULT NULL, track_history_except text DEFAULT NULL,
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
-    max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL)
+    max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
+    source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
+    surrogate_key text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
-COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, double precision, text, text, text, text, text, text, text) IS
-    'Changes a flow''s options from its next batch on, with max_delete_fraction as a number.';
+COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, double precision, text, text, text, text, text, text, text, regclass,
+                                       text, text, text) IS
+    'Changes a flow''s options, source or columns, with max_delete_fraction as a number.';
 
 CREATE FUNCTION cdc_scd.drop_flow(target regclass, drop_target boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_drop_flow';
@@ -108,6 +114,29 @@ CREATE FUNCTION cdc_scd.scd3_apply(
 RETURNS cdc_scd.batch_result LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_scd3_apply';
 COMMENT ON FUNCTION cdc_scd.scd3_apply IS
     'Applies one batch to a type 3 dimension, which holds the latest and the previous values.';
+
+CREATE FUNCTION cdc_scd.import_history(
+    target regclass, history regclass, format text DEFAULT NULL, valid_from text DEFAULT NULL,
+    valid_to text DEFAULT NULL, is_deleted text DEFAULT NULL, end_gap text DEFAULT NULL, open_end text DEFAULT NULL,
+    on_overlap text DEFAULT 'stop')
+RETURNS cdc_scd.batch_result LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_import_history';
+COMMENT ON FUNCTION cdc_scd.import_history IS
+    'Copies older history from a table or view into a type 2 target. Format is dbt, dlt, sqlmesh, fivetran, temporal_tables or periods.';
+
+CREATE FUNCTION cdc_scd.reset_flow(target regclass, from_point text DEFAULT NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_reset_flow';
+COMMENT ON FUNCTION cdc_scd.reset_flow IS
+    'Makes a flow forget all from a point on, or with NULL everything. Returns how many target rows it removed.';
+
+CREATE FUNCTION cdc_scd.pause(target regclass) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_pause';
+COMMENT ON FUNCTION cdc_scd.pause IS 'Has run() skip a flow. Its schedule stays, its changes wait, and apply() still works.';
+
+CREATE FUNCTION cdc_scd.resume(target regclass) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_resume';
+COMMENT ON FUNCTION cdc_scd.resume IS 'Has run() apply a paused flow again.';
+
+CREATE FUNCTION cdc_scd.flow_definition(target regclass)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_flow_definition';
+COMMENT ON FUNCTION cdc_scd.flow_definition IS 'The call of create_flow or create_stream that gives a flow as it is today.';
 
 CREATE PROCEDURE cdc_scd.run(target regclass DEFAULT NULL, batch_size bigint DEFAULT 100000)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_run';

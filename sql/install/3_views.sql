@@ -24,7 +24,7 @@ SELECT f.target, coalesce(c.source, f.source) AS source, f.scd_type, f.source_ki
        cdc_scd.lag_of(f.target) AS lag, p.last_success, p.last_error, cdc_scd.schedule_of(f.target) AS schedule,
        c.change_table, f.id AS flow_id, b.batch_id AS last_batch_id, b.events AS last_events,
        b.inserted AS last_inserted, b.updated AS last_updated, b.deleted AS last_deleted, b.rejected AS last_rejected,
-       v.view_tables, v.view_change_tables
+       v.view_tables, v.view_change_tables, p.paused
 FROM cdc_scd.flow f
 JOIN cdc_scd.flow_progress p ON p.flow_id = f.id
 JOIN pg_catalog.pg_class t ON t.oid = f.target
@@ -56,6 +56,21 @@ COMMENT ON COLUMN cdc_scd.flows.last_deleted IS 'Target rows it deleted.';
 COMMENT ON COLUMN cdc_scd.flows.last_rejected IS 'Bad rows it rejected.';
 COMMENT ON COLUMN cdc_scd.flows.view_tables IS 'For a table or feed flow on a view, the tables whose changes it reads.';
 COMMENT ON COLUMN cdc_scd.flows.view_change_tables IS 'Their change tables, in the same order.';
+COMMENT ON COLUMN cdc_scd.flows.paused IS 'Whether run() skips it.';
+
+CREATE VIEW cdc_scd.flow_log WITH (security_barrier) AS
+SELECT f.target, c.called_at, c.called_by, c.action, c.detail
+FROM cdc_scd.flow_call c
+JOIN cdc_scd.flow f ON f.id = c.flow_id
+JOIN pg_catalog.pg_class t ON t.oid = f.target
+WHERE pg_catalog.pg_has_role(t.relowner, 'USAGE')
+ORDER BY c.step;
+COMMENT ON VIEW cdc_scd.flow_log IS 'One row per call that changed a flow or its history, oldest first.';
+COMMENT ON COLUMN cdc_scd.flow_log.target IS 'The flow.';
+COMMENT ON COLUMN cdc_scd.flow_log.called_at IS 'When.';
+COMMENT ON COLUMN cdc_scd.flow_log.called_by IS 'The role that made the call.';
+COMMENT ON COLUMN cdc_scd.flow_log.action IS 'adopt, import, alter, reset, pause or resume.';
+COMMENT ON COLUMN cdc_scd.flow_log.detail IS 'What it did.';
 
 CREATE VIEW cdc_scd.batches WITH (security_barrier) AS
 SELECT b.batch_id, f.target, b.status, b.started_at, b.finished_at, b.checkpoint_from, b.checkpoint_to,
@@ -108,7 +123,8 @@ COMMENT ON COLUMN cdc_scd.schema_changes.source IS 'The table or view. NULL if i
 COMMENT ON COLUMN cdc_scd.schema_changes.changed_at IS 'When the step ran, or when a watermark or snapshot flow noticed it.';
 COMMENT ON COLUMN cdc_scd.schema_changes.description IS 'What changed.';
 
-GRANT SELECT ON cdc_scd.captures, cdc_scd.flows, cdc_scd.batches, cdc_scd.rejects, cdc_scd.schema_changes TO PUBLIC;
+GRANT SELECT ON cdc_scd.captures, cdc_scd.flows, cdc_scd.flow_log, cdc_scd.batches, cdc_scd.rejects,
+    cdc_scd.schema_changes TO PUBLIC;
 
 CREATE FUNCTION cdc_scd.lineage() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 WITH flow AS MATERIALIZED (

@@ -11,8 +11,11 @@ ALTER TABLE cdc_scd.capture ENABLE ALWAYS TRIGGER note_restore;
 
 ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0;
 ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint text, ADD definition text,
-    ADD known_columns integer;
-ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD source_owner text;
+    ADD known_columns integer, ADD paused boolean NOT NULL DEFAULT false, ADD owed text NOT NULL DEFAULT 'nothing',
+    ADD replay_after bigint NOT NULL DEFAULT 0;
+ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD source_owner text,
+    ADD replays boolean NOT NULL DEFAULT false, ADD from_version bigint, ADD from_timestamp timestamptz,
+    ADD initial_rows boolean NOT NULL DEFAULT true;
 UPDATE cdc_scd.flow SET source_owner = pg_catalog.pg_get_userbyid(relowner) FROM pg_catalog.pg_class c WHERE c.oid = source;
 
 CREATE TABLE cdc_scd.capture_unapplied (
@@ -48,8 +51,18 @@ CREATE TABLE cdc_scd.flow_retyping (
     recomputed boolean NOT NULL,
     PRIMARY KEY (flow_id, version)
 );
+CREATE TABLE cdc_scd.flow_call (
+    flow_id integer,
+    step integer,
+    called_at timestamptz NOT NULL,
+    called_by text NOT NULL,
+    action text NOT NULL,
+    detail text,
+    PRIMARY KEY (flow_id, step)
+);
 
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', '');
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_call', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_capture', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_retyping', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.source_name', '');
@@ -61,19 +74,81 @@ CREATE FUNCTION cdc_scd.untrack_pattern(
     source regclass, drop_changes boolean DEFAULT false, force boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_untrack';
 
+CREATE FUNCTION cdc_scd.create_flow_pattern(
+    target text, source regclass, keys text DEFAULT NULL, scd_type integer DEFAULT 1,
+    source_kind text DEFAULT 'table', sequence_by text DEFAULT NULL,
+    columns text DEFAULT NULL, except_columns text DEFAULT NULL,
+    track_history text DEFAULT NULL, track_history_except text DEFAULT NULL,
+    apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
+    deletes text DEFAULT 'apply', ignore_null_updates boolean DEFAULT false, max_lateness text DEFAULT NULL,
+    order_by text DEFAULT NULL, lookback text DEFAULT NULL, staging boolean DEFAULT false,
+    snapshot_at timestamptz DEFAULT NULL, max_delete_fraction double precision DEFAULT NULL,
+    surrogate_key text DEFAULT NULL, meta_columns jsonb DEFAULT NULL, flag_values text DEFAULT NULL,
+    open_end text DEFAULT NULL, initial_valid_from text DEFAULT NULL,
+    on_bad_row text DEFAULT 'reject', load_now boolean DEFAULT true,
+    adopt boolean DEFAULT false, or_alter boolean DEFAULT false)
+RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_create_flow';
+CREATE FUNCTION cdc_scd.alter_flow_pattern(
+    target regclass, max_delete_fraction text DEFAULT NULL,
+    track_history text DEFAULT NULL, track_history_except text DEFAULT NULL,
+    apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
+    max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
+    source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
+    surrogate_key text DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
+CREATE FUNCTION cdc_scd.alter_flow_pattern(
+    target regclass, max_delete_fraction double precision,
+    track_history text DEFAULT NULL, track_history_except text DEFAULT NULL,
+    apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
+    max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
+    source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
+    surrogate_key text DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 UPDATE pg_catalog.pg_proc released
 SET (pronargs, pronargdefaults, proargtypes, proargnames, proargdefaults) =
     (pattern.pronargs, pattern.pronargdefaults, pattern.proargtypes, pattern.proargnames, pattern.proargdefaults)
 FROM pg_catalog.pg_proc pattern
 WHERE released.pronamespace = 'cdc_scd'::regnamespace AND pattern.pronamespace = released.pronamespace
-  AND pattern.proname = released.proname || '_pattern';
+  AND pattern.proname = released.proname || '_pattern' AND pattern.proargtypes[1] = released.proargtypes[1];
 
-DROP FUNCTION cdc_scd.untrack_pattern;
+DROP FUNCTION cdc_scd.untrack_pattern, cdc_scd.create_flow_pattern,
+    cdc_scd.alter_flow_pattern(regclass, double precision, text, text, text, text, text, text, text, regclass, text, text,
+                               text);
+DROP FUNCTION cdc_scd.alter_flow_pattern;
+COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, text, text, text, text, text, text, text, text, regclass, text, text,
+                                       text) IS
+    'Changes a flow''s options, source or columns. NULL keeps an option, and an empty text resets it.';
+COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, double precision, text, text, text, text, text, text, text, regclass,
+                                       text, text, text) IS
+    'Changes a flow''s options, source or columns, with max_delete_fraction as a number.';
 COMMENT ON FUNCTION cdc_scd.untrack IS
     'Removes a table''s triggers. Refused while a flow reads its changes, unless force is true.';
 
 COMMENT ON FUNCTION cdc_scd.drop_flow IS
     'Forgets a flow, with its job, audit and rejects. If flows began tracking the source, the last of them ends it. Changes that a kept target lacks stay in a table.';
+
+CREATE FUNCTION cdc_scd.import_history(
+    target regclass, history regclass, format text DEFAULT NULL, valid_from text DEFAULT NULL,
+    valid_to text DEFAULT NULL, is_deleted text DEFAULT NULL, end_gap text DEFAULT NULL, open_end text DEFAULT NULL,
+    on_overlap text DEFAULT 'stop')
+RETURNS cdc_scd.batch_result LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_import_history';
+COMMENT ON FUNCTION cdc_scd.import_history IS
+    'Copies older history from a table or view into a type 2 target. Format is dbt, dlt, sqlmesh, fivetran, temporal_tables or periods.';
+
+CREATE FUNCTION cdc_scd.reset_flow(target regclass, from_point text DEFAULT NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_reset_flow';
+COMMENT ON FUNCTION cdc_scd.reset_flow IS
+    'Makes a flow forget all from a point on, or with NULL everything. Returns how many target rows it removed.';
+
+CREATE FUNCTION cdc_scd.pause(target regclass) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_pause';
+COMMENT ON FUNCTION cdc_scd.pause IS 'Has run() skip a flow. Its schedule stays, its changes wait, and apply() still works.';
+
+CREATE FUNCTION cdc_scd.resume(target regclass) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_resume';
+COMMENT ON FUNCTION cdc_scd.resume IS 'Has run() apply a paused flow again.';
+
+CREATE FUNCTION cdc_scd.flow_definition(target regclass)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_flow_definition';
+COMMENT ON FUNCTION cdc_scd.flow_definition IS 'The call of create_flow or create_stream that gives a flow as it is today.';
 
 CREATE FUNCTION cdc_scd.health(relation regclass DEFAULT NULL, max_lag interval DEFAULT '1 hour')
 RETURNS TABLE (relation regclass, problem text, detail text, hint text)
@@ -86,7 +161,7 @@ SELECT f.target, coalesce(c.source, f.source) AS source, f.scd_type, f.source_ki
        cdc_scd.lag_of(f.target) AS lag, p.last_success, p.last_error, cdc_scd.schedule_of(f.target) AS schedule,
        c.change_table, f.id AS flow_id, b.batch_id AS last_batch_id, b.events AS last_events,
        b.inserted AS last_inserted, b.updated AS last_updated, b.deleted AS last_deleted, b.rejected AS last_rejected,
-       v.view_tables, v.view_change_tables
+       v.view_tables, v.view_change_tables, p.paused
 FROM cdc_scd.flow f
 JOIN cdc_scd.flow_progress p ON p.flow_id = f.id
 JOIN pg_catalog.pg_class t ON t.oid = f.target
@@ -101,6 +176,22 @@ WHERE pg_catalog.pg_has_role(t.relowner, 'USAGE');
 COMMENT ON COLUMN cdc_scd.flows.change_table IS 'The change table of its source, if that is a tracked table.';
 COMMENT ON COLUMN cdc_scd.flows.view_tables IS 'For a table or feed flow on a view, the tables whose changes it reads.';
 COMMENT ON COLUMN cdc_scd.flows.view_change_tables IS 'Their change tables, in the same order.';
+COMMENT ON COLUMN cdc_scd.flows.paused IS 'Whether run() skips it.';
+
+CREATE VIEW cdc_scd.flow_log WITH (security_barrier) AS
+SELECT f.target, c.called_at, c.called_by, c.action, c.detail
+FROM cdc_scd.flow_call c
+JOIN cdc_scd.flow f ON f.id = c.flow_id
+JOIN pg_catalog.pg_class t ON t.oid = f.target
+WHERE pg_catalog.pg_has_role(t.relowner, 'USAGE')
+ORDER BY c.step;
+COMMENT ON VIEW cdc_scd.flow_log IS 'One row per call that changed a flow or its history, oldest first.';
+COMMENT ON COLUMN cdc_scd.flow_log.target IS 'The flow.';
+COMMENT ON COLUMN cdc_scd.flow_log.called_at IS 'When.';
+COMMENT ON COLUMN cdc_scd.flow_log.called_by IS 'The role that made the call.';
+COMMENT ON COLUMN cdc_scd.flow_log.action IS 'adopt, import, alter, reset, pause or resume.';
+COMMENT ON COLUMN cdc_scd.flow_log.detail IS 'What it did.';
+GRANT SELECT ON cdc_scd.flow_log TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION cdc_scd.lineage() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 WITH flow AS MATERIALIZED (

@@ -4,8 +4,11 @@
 #include "flow/alter.h"
 #include "flow/create.h"
 #include "flow/create_stream.h"
+#include "flow/definition.h"
 #include "flow/drop.h"
+#include "flow/import.h"
 #include "flow/locks.h"
+#include "flow/reset.h"
 #include "operate/repair.h"
 #include "operate/run.h"
 #include "pg/error.h"
@@ -70,6 +73,27 @@ CDC_FUNCTION(alter_flow)
     const Oid target = call.relation("target");
     pg::giving_way([&] { flow::alter_flow(target, call); });
     return 0;
+}
+
+CDC_FUNCTION(import_history)
+{
+    const Oid target = call.relation("target");
+    flow::BatchResult result;
+    pg::giving_way([&] { result = flow::import_history(target, call); });
+    return batch_row(call, result);
+}
+
+CDC_FUNCTION(reset_flow)
+{
+    const Oid target = call.relation("target");
+    int64 removed = 0;
+    pg::giving_way([&] { removed = flow::reset_flow(target, call.optional_string("from_point")); });
+    return Int64GetDatum(removed);
+}
+
+CDC_FUNCTION(flow_definition)
+{
+    return CStringGetTextDatum(flow::flow_definition(call.relation("target")));
 }
 
 CDC_FUNCTION(drop_flow)

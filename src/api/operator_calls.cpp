@@ -5,6 +5,7 @@
 #include "flow/graph.h"
 #include "operate/audit.h"
 #include "operate/health.h"
+#include "operate/pause.h"
 #include "operate/schedule.h"
 #include "operate/verify.h"
 #include "pg/error.h"
@@ -32,6 +33,18 @@ CDC_FUNCTION(schedule)
 CDC_FUNCTION(unschedule)
 {
     return BoolGetDatum(operate::unschedule(call.relation("target")));
+}
+
+CDC_FUNCTION(pause)
+{
+    operate::set_paused(call.relation("target"), true);
+    return 0;
+}
+
+CDC_FUNCTION(resume)
+{
+    operate::set_paused(call.relation("target"), false);
+    return 0;
 }
 
 CDC_FUNCTION(flow_target)

@@ -125,9 +125,9 @@ void align(Capture &capture, std::optional<Span<const char *>> selection, Oid be
 // Its names go too, or the flow would take the view again and track the table anew.
 void take_view_away(FlowOptions &flow, Oid table)
 {
-    warn(psprintf("flow %s has lost its view for good, as that reads %s", pg::qualified_name(flow.target),
+    warn(psprintf("flow %s has lost its view, as that reads %s", pg::qualified_name(flow.target),
                   pg::qualified_name(table)),
-         "Its owner should call cdc_scd.drop_flow().");
+         "Its owner can give it a source with cdc_scd.alter_flow(), or call cdc_scd.drop_flow().");
     flow.source = InvalidOid;
     catalog::save(flow);
     catalog::remove_where(SourceName::table, "pkey", flow.id);
@@ -219,8 +219,7 @@ Capture track(Oid source, const TrackOptions &options)
     capture.implicit = options.implicit;
     align(capture, chosen);
     // The caller has just said which table is meant.
-    catalog::remove_where(SourceName::table, "pkey", capture.id);
-    catalog::remember_name(capture.id, pg::name_of(source));
+    catalog::forget_former_names(capture.id, source);
     return capture;
 }
 

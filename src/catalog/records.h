@@ -20,6 +20,13 @@ enum class EarlierRole {
     Untracked,
     Tracked,
 };
+// What a flow's next batch must do besides reading what is pending.
+enum class Owed {
+    Nothing,
+    Comparison, // its first load finds rows in the target, which were adopted or imported
+    Rereading,  // after a reset, it reads the whole source again
+    Matching,   // the same for a new source, with which current rows must agree
+};
 enum class OnBadRow { Reject, Stop };
 enum class BatchStatus { Succeeded, Failed };
 using scd::Deletes;
@@ -31,6 +38,8 @@ template <>
 inline constexpr std::array keywords<ColumnState>{"live", "excluded", "dropped", "retired"};
 template <>
 inline constexpr std::array keywords<EarlierRole>{"unheld", "new", "untracked", "tracked"};
+template <>
+inline constexpr std::array keywords<Owed>{"nothing", "comparison", "rereading", "matching"};
 template <>
 inline constexpr std::array keywords<OnBadRow>{"reject", "stop"};
 template <>
@@ -160,6 +169,10 @@ struct FlowOptions : Record {
     CDC_COLUMN(const char *, time_zone) = nullptr;
     CDC_COLUMN(bool, reads_view) = false;
     CDC_COLUMN(const char *, source_owner) = nullptr;
+    CDC_COLUMN(bool, replays) = false;
+    CDC_COLUMN(std::optional<Version>, from_version);
+    CDC_COLUMN(std::optional<TimestampTz>, from_timestamp);
+    CDC_COLUMN(bool, initial_rows) = true;
 
     bool is_stream() const { return !scd_type; }
 };
@@ -200,7 +213,8 @@ struct FlowColumn : Record {
     // Whether the flow tells its events apart or orders them by it, and so cannot do without its old values.
     bool is_essential() const { return key_position || sequence_position || order_position; }
     bool has_had_name(const char *name) const { return same_text(source_name, name) || has_name(former_names, name); }
-    // Whether it has values that the flow retired, though its source did not.
+    // Whether it has old values of which the source knows nothing: the flow retired them, ceased to hold the column, or
+    // had them from an earlier source.
     bool is_set_aside() const { return number_of(id) < 0; }
 };
 
@@ -250,6 +264,9 @@ struct Progress : Record {
     CDC_COLUMN(std::optional<TimestampTz>, last_success);
     CDC_COLUMN(const char *, last_error) = nullptr;
     CDC_COLUMN(const char *, last_hint) = nullptr;
+    CDC_COLUMN(bool, paused) = false;
+    CDC_COLUMN(Owed, owed) = Owed::Nothing;
+    CDC_COLUMN(Version, replay_after) = 0;
 };
 
 struct Counts {
@@ -280,6 +297,16 @@ struct SchemaChange : Record {
     CDC_COLUMN(int32, step) = 0;
     CDC_COLUMN(TimestampTz, changed_at) = 0;
     CDC_COLUMN(const char *, description) = nullptr;
+};
+
+struct FlowCall : Record {
+    CDC_TABLE("flow_call");
+    CDC_COLUMN(int32, flow_id) = 0;
+    CDC_COLUMN(int32, step) = 0;
+    CDC_COLUMN(TimestampTz, called_at) = 0;
+    CDC_COLUMN(const char *, called_by) = nullptr;
+    CDC_COLUMN(const char *, action) = nullptr;
+    CDC_COLUMN(const char *, detail) = nullptr;
 };
 
 struct SourceName : Record {

@@ -28,6 +28,12 @@ void remember_name(int32 seen_by, pg::TableName name)
     save(entry);
 }
 
+void forget_former_names(int32 seen_by, Oid source)
+{
+    remove_where(SourceName::table, "pkey", seen_by);
+    remember_name(seen_by, pg::name_of(source));
+}
+
 void remember_source_name(Oid source, pg::TableName name)
 {
     for (const Capture &capture : select<Capture>("by_source", source)) {

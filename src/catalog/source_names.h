@@ -9,6 +9,8 @@ namespace cdc::catalog {
 
 // For one capture or flow.
 void remember_name(int32 seen_by, pg::TableName name);
+// From now on, only the present name counts.
+void forget_former_names(int32 seen_by, Oid source);
 // For all that read the source.
 void remember_source_name(Oid source, pg::TableName name);
 // Another relation that has one of the names now, or InvalidOid.

@@ -214,4 +214,16 @@ void log_schema_change(int32 seen_by, const char *description)
     save(change);
 }
 
+void log_call(int32 flow_id, const char *action, const char *detail)
+{
+    FlowCall call;
+    call.flow_id = flow_id;
+    call.step = new_object_id();
+    call.called_at = GetCurrentTimestamp();
+    call.called_by = GetUserNameFromId(GetUserId(), false);
+    call.action = action;
+    call.detail = detail;
+    save(call);
+}
+
 } // namespace cdc::catalog

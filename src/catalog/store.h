@@ -204,5 +204,7 @@ bool is_in_use(Oid table);
 
 // Adds a step to the schema_changes view.
 void log_schema_change(int32 seen_by, const char *description);
+// Adds a row to the flow_log view, in the name of the current role.
+void log_call(int32 flow_id, const char *action, const char *detail);
 
 } // namespace cdc::catalog

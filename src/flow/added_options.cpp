@@ -1,6 +1,7 @@
 #include "flow/added_options.h"
 
 #include "model/shape.h"
+#include "pg/cast.h"
 #include "pg/names.h"
 #include "pg/session.h"
 
@@ -55,7 +56,7 @@ void rename_added_column(FlowOptions &options, const char *key, const JsonbValue
              psprintf("Only %s can be left out with null.", keys_of(options, true)));
 }
 
-// Read under the caller's settings, and stored so that it reads the same under the flow's.
+// Read under the caller's settings but in the flow's time zone, and stored so that it reads the same under the flow's.
 const char *read_instant(const Draft &draft, const char *argument)
 {
     const char *text = draft.given.optional_string(argument);
@@ -63,8 +64,10 @@ const char *read_instant(const Draft &draft, const char *argument)
         return nullptr;
     const pg::Type type = draft.offer->instant_type(draft.flow);
     Datum value = 0;
-    pg::reading_argument(argument, psprintf("Give a value of type %s.", pg::type_name(type)),
-                         [&] { value = pg::from_text(text, type); });
+    pg::reading_argument(argument, psprintf("Give a value of type %s.", pg::type_name(type)), [&] {
+        pg::with_cast_settings(pg::cast_settings(draft.flow.options.time_zone),
+                               [&] { value = pg::from_text(text, type); });
+    });
     pg::as_owner(GetUserId(), draft.flow.options.time_zone, [&] { text = pg::to_text(value, type.oid); });
     return text;
 }
@@ -73,8 +76,8 @@ const char *read_instant(const Draft &draft, const char *argument)
 
 void set_surrogate_key(Draft &draft, const char *name)
 {
-    if (const char *text = draft.given.optional_string(name))
-        draft.flow.options.surrogate_key = pg::read_name(text, name);
+    const char *text = draft.names(name);
+    draft.flow.options.surrogate_key = text != nullptr ? pg::read_name(text, name) : nullptr;
 }
 
 void set_meta_columns(Draft &draft, const char *name)
@@ -107,6 +110,7 @@ void set_flag_values(Draft &draft, const char *name)
 {
     FlowOptions &options = draft.flow.options;
     const char *text = draft.given.optional_string(name);
+    options.flag_true = options.flag_false = nullptr;
     if (text == nullptr)
         return;
 

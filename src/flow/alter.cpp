@@ -1,39 +1,247 @@
 #include "flow/alter.h"
 
 #include "catalog/store.h"
+#include "flow/batch.h"
+#include "flow/column_options.h"
+#include "flow/definition.h"
+#include "flow/isolation.h"
 #include "flow/locks.h"
-#include "flow/options.h"
+#include "flow/new_columns.h"
+#include "flow/new_source.h"
+#include "model/condition.h"
+#include "pg/session.h"
 #include "source/kinds.h"
+#include "target/essentials.h"
 #include "target/follow.h"
 #include "target/ledger.h"
+#include "target/surrogates.h"
 
 namespace cdc::flow {
+namespace {
+
+Flow copy_of(const Flow &flow)
+{
+    Flow copy{flow.options, {}, flow.progress, {}, {}};
+    copy.columns.append(flow.columns);
+    copy.captures.append(flow.captures);
+    copy.links.append(flow.links);
+    return copy;
+}
+
+target::Choice changed_columns(const Flow &flow, const Flow &wanted)
+{
+    target::Choice choice;
+    for (const FlowColumn &column : wanted.columns) {
+        if (column.held() != flow.column(column.id)->held())
+            (column.held() ? choice.to_hold : choice.to_release).push(column.id);
+    }
+    return choice;
+}
+
+class Alteration {
+public:
+    Alteration(Oid target, const pg::Arguments &given, bool is_whole)
+        : flow_(lock_flow(target, "alter its flow")), given_(given), is_whole_(is_whole)
+    {
+    }
+
+    void make();
+
+private:
+    void require_to_fit();
+    Flow read_options(Stage last);
+    void follow_source();
+    bool changes_shape();
+    void take_options();
+    void keep_sequences(const target::Choice &choice);
+    void add_surrogate_key();
+    void fill_current_rows(bool has_new_source);
+    void log_changes(Span<Argument> before) const;
+
+    Flow flow_;
+    const pg::Arguments &given_;
+    bool is_whole_;
+    Offer offer_;
+    bool has_read_conditions_ = false;
+    // Those of a new source that the old one lacked.
+    Vec<ColumnId> new_columns_;
+};
+
+void Alteration::require_to_fit()
+{
+    const Draft draft{flow_, given_, is_whole_};
+    if (flow_.is_stream() && gives_any_option(draft))
+        fail(ERRCODE_WRONG_OBJECT_TYPE, psprintf("%s is a stream, which has no options to alter", flow_.name()),
+             "Drop it with cdc_scd.drop_flow(), and create another.");
+    if (flow_.is_stream())
+        return;
+    read_options(Stage::Plain);
+    require_options_to_fit(draft);
+}
+
+// Returns the flow as the arguments would have it.
+Flow Alteration::read_options(Stage last)
+{
+    Flow wanted = copy_of(flow_);
+    for (const ColumnId id : flow_.options.all_columns ? Span<ColumnId>(new_columns_) : Span<ColumnId>()) {
+        FlowColumn &column = *wanted.column(id);
+        if (!column.held() && !is_batch_id_of(flow_.source(), column.source_name))
+            hold_by_choice(wanted, column);
+    }
+    Draft draft{wanted, given_, is_whole_, &offer_, &flow_};
+    for (const Stage stage : {Stage::Kind, Stage::Plain, Stage::Roles, Stage::Conditions, Stage::Rest}) {
+        if (stage <= last && !flow_.is_stream() && !(stage == Stage::Conditions && has_read_conditions_))
+            set_options(draft, stage);
+    }
+    return wanted;
+}
+
+// A flow may have stopped for a condition that the call replaces.
+void Alteration::follow_source()
+{
+    as_flow(flow_, [&] { offer_ = source::open_source(flow_).offer(); });
+    if (!target::has_essential_columns(flow_, offer_) ||
+        pg::attempt([&] { require_conditions_to_fit(flow_, offer_); }) != nullptr) {
+        Draft draft{flow_, given_, is_whole_, &offer_};
+        set_options(draft, Stage::Conditions);
+        has_read_conditions_ = true;
+    }
+    as_flow(flow_, [&] {
+        target::follow_schema(flow_, offer_);
+        offer_ = source::open_source(flow_).offer();
+    });
+}
+
+bool Alteration::changes_shape()
+{
+    const Flow wanted = read_options(Stage::Roles);
+    const target::Choice choice = changed_columns(flow_, wanted);
+    return !choice.to_hold.empty() || !choice.to_release.empty() ||
+           !same_text(wanted.options.surrogate_key, flow_.options.surrogate_key);
+}
+
+// A row that shows its key's latest sequence has no memo of it.
+void Alteration::keep_sequences(const target::Choice &choice)
+{
+    if (choice.to_release.find([&](ColumnId id) { return flow_.column(id)->sequence_position; }) == nullptr)
+        return;
+    Batch batch(flow_);
+    batch.make_pass(offer_, {}, [&](Pipeline &pipeline) {
+        pipeline.reading.events = pipeline.sink.remember_sequences() ? 1 : 0;
+        return flow_.checkpoint();
+    });
+    batch.record();
+}
+
+void Alteration::add_surrogate_key()
+{
+    const char *name = flow_.options.surrogate_key;
+    const Vec<TargetColumn> columns = Layout(flow_, offer_).shape.present();
+    const auto has_that_name = [&](const TargetColumn &column) { return same_text(column.name, name); };
+    if (std::count_if(columns.begin(), columns.end(), has_that_name) > 1)
+        fail(ERRCODE_DUPLICATE_COLUMN, psprintf("the target would have two columns named \"%s\"", name),
+             "Give surrogate_key another name.");
+    target::number_rows(flow_);
+    catalog::save(flow_.progress);
+}
+
+void Alteration::take_options()
+{
+    const Flow wanted = read_options(Stage::Rest);
+    const target::Choice choice = changed_columns(flow_, wanted);
+    const bool adds_surrogate_key = flow_.options.surrogate_key == nullptr && wanted.options.surrogate_key != nullptr;
+    as_flow(flow_, [&] {
+        keep_sequences(choice);
+        flow_.options = wanted.options;
+        for (FlowColumn &column : flow_.columns) {
+            // The values of a column that is let go are still compared where they are known.
+            if (!choice.to_release.contains(column.id))
+                column.tracked = wanted.column(column.id)->tracked;
+        }
+        target::change_held_columns(flow_, offer_, choice);
+        catalog::save(flow_.options);
+        offer_ = source::open_source(flow_).offer();
+        target::index_ledger_by_sequence(flow_);
+        if (adds_surrogate_key)
+            add_surrogate_key();
+    });
+}
+
+void Alteration::fill_current_rows(bool has_new_source)
+{
+    if (!flow_.progress.loaded)
+        return;
+    // A view's columns are filled by the pass over a changed view.
+    if (flow_.options.reads_view && flow_.has_takeover()) {
+        flow_.progress.checkpoint.definition = nullptr;
+        catalog::save(flow_.progress);
+    }
+    BatchRequest request;
+    request.limit.only_if_different = true;
+    request.limit.only_fills = !has_new_source;
+    if (has_new_source || flow_.has_takeover())
+        apply_batch(flow_, request);
+}
+
+void Alteration::log_changes(Span<Argument> before) const
+{
+    const Vec<Argument> after = arguments_of(flow_);
+    pg::Sql changes;
+    pg::Separator comma;
+    for (int i = 0; i < after.size(); i++) {
+        if (!same_text(before[i].value, after[i].value))
+            changes << comma() << after[i].name << " => " << (after[i].value != nullptr ? after[i].value : "DEFAULT");
+    }
+    if (*changes.text() != '\0')
+        catalog::log_call(flow_.options.id, "alter", changes.text());
+}
+
+void Alteration::make()
+{
+    require_writable();
+    require_to_fit();
+    const std::optional<Oid> source = given_.optional_relation("source");
+    const bool has_new_source = source && *source != flow_.source();
+    Vec<Argument> before = arguments_of(flow_);
+    Vec<Leaving> leaving;
+
+    if (has_new_source) {
+        // It may have the old one's name.
+        before[0].value = nullptr;
+        leaving = take_new_source(flow_, *source);
+        new_columns_ =
+            match_new_columns(flow_, [&](const char *argument) { return is_whole_ || !given_.is_null(argument); });
+    } else if (source && !is_whole_) {
+        confirm_source(flow_);
+    }
+    follow_source();
+
+    const bool reshapes = !has_new_source && changes_shape();
+    if (reshapes) {
+        require_read_committed(psprintf("change the columns of flow %s", flow_.name()));
+        apply_pending(flow_);
+        follow_source();
+    }
+    if (has_new_source)
+        as_flow(flow_, [&] { source::open_source(flow_).vet_options(offer_); });
+
+    take_options();
+    if (has_new_source || reshapes)
+        fill_current_rows(has_new_source);
+    release_old_source(leaving);
+    log_changes(before);
+}
+
+} // namespace
 
 void alter_flow(Oid target, const pg::Arguments &given)
 {
-    Flow flow = lock_flow(target, "alter its flow");
-    if (flow.is_stream())
-        fail(ERRCODE_WRONG_OBJECT_TYPE, psprintf("%s is a stream, which has no options to alter", flow.name()),
-             "Drop it with cdc_scd.drop_flow(), and create another.");
+    Alteration(target, given, false).make();
+}
 
-    Offer offer;
-    as_flow(flow, [&] { offer = source::open_source(flow).offer(); });
-    Draft draft{flow, given, false, &offer};
-    require_options_to_fit(draft);
-    set_options(draft, Stage::Conditions);
-    as_flow(flow, [&] {
-        target::follow_schema(flow, offer);
-        offer = source::open_source(flow).offer();
-    });
-
-    set_options(draft, Stage::Rest);
-    catalog::save(flow.options);
-    for (FlowColumn &column : flow.columns)
-        catalog::save(column);
-    as_flow(flow, [&] {
-        target::follow_schema(flow, offer);
-        target::index_ledger_by_sequence(flow);
-    });
+void alter_to_match(Oid target, const pg::Arguments &given)
+{
+    Alteration(target, given, true).make();
 }
 
 } // namespace cdc::flow

@@ -2,6 +2,7 @@
 
 #include "catalog/source_names.h"
 #include "catalog/store.h"
+#include "flow/adoption.h"
 #include "flow/isolation.h"
 #include "flow/locks.h"
 #include "flow/takeover.h"
@@ -31,7 +32,7 @@ void require_request_to_fit(const Flow &flow, const SourceKind &kind, const Batc
 source::Limit limit_for(const Flow &flow, const BatchRequest &request)
 {
     source::Limit limit = request.limit;
-    if (flow.has_takeover())
+    if (flow.has_takeover() || flow.progress.owed != Owed::Nothing)
         limit.batch_size.reset();
     return limit;
 }
@@ -54,7 +55,8 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
         catalog::note_source_owner(flow.options);
         follow_view_tables(flow, source);
         require_not_stopped(flow);
-        warn_of_troubles(flow);
+        if (!request.is_last)
+            warn_of_troubles(flow);
 
         source.begin_batch(offer, limit_for(flow, request));
         vet_replaced_sequence(flow, source, offer, batch);
@@ -63,10 +65,20 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
             batch.make_pass(offer, *pass, [&](Pipeline &pipeline) { return source.read(pipeline.reading); });
             fill_successors(flow, source, offer, batch);
         }
-        match_replaced_keys(flow, source, offer, batch);
+        match_source(flow, source, offer, batch);
+        finish_adoption(flow, offer);
         batch.finish();
     });
     return batch.result();
+}
+
+void apply_pending(Flow &flow, bool is_last)
+{
+    BatchRequest request;
+    request.limit.only_if_different = true;
+    request.is_last = is_last;
+    if (flow.progress.loaded)
+        apply_batch(flow, request);
 }
 
 Offer catch_up(Flow &flow)
@@ -87,7 +99,8 @@ Offer catch_up(Flow &flow)
 }
 
 Batch::Batch(Flow &flow, bool target_is_new)
-    : flow_(flow), target_is_new_(target_is_new), first_definition_(flow.checkpoint().definition)
+    : flow_(flow), target_is_new_(target_is_new), first_definition_(flow.checkpoint().definition),
+      first_owed_(flow.progress.owed)
 {
     audit_.flow_id = flow.options.id;
     audit_.started_at = GetCurrentTimestamp();
@@ -129,22 +142,32 @@ void Batch::finish()
 {
     Progress &progress = flow_.progress;
     const bool moved = !same_text(progress.checkpoint.text, audit_.checkpoint_from) ||
-                       !same_text(progress.checkpoint.definition, first_definition_);
+                       !same_text(progress.checkpoint.definition, first_definition_) || progress.owed != first_owed_;
     if (!result_.batch_id && !moved && progress.loaded && progress.last_error == nullptr)
         return;
 
-    audit_.finished_at = GetCurrentTimestamp();
     progress.loaded = true;
-    progress.last_success = audit_.finished_at;
+    progress.last_success = GetCurrentTimestamp();
     progress.last_error = progress.last_hint = nullptr;
-    catalog::save(progress);
+    record_at(*progress.last_success);
+}
 
-    if (result_.batch_id) {
-        audit_.batch_id = *result_.batch_id;
-        audit_.checkpoint_to = progress.checkpoint.text;
-        audit_.counts = result_.counts;
-        catalog::save(audit_);
-    }
+void Batch::count_deleted(int64 rows)
+{
+    result_.batch_id = id_.get();
+    result_.counts.deleted += rows;
+}
+
+void Batch::record_at(TimestampTz now)
+{
+    catalog::save(flow_.progress);
+    if (!result_.batch_id)
+        return;
+    audit_.batch_id = *result_.batch_id;
+    audit_.finished_at = now;
+    audit_.checkpoint_to = flow_.checkpoint().text;
+    audit_.counts = result_.counts;
+    catalog::save(audit_);
 }
 
 } // namespace cdc::flow

@@ -10,6 +10,8 @@ struct BatchRequest {
     source::Limit limit;
     // The target was made by this statement, and has no index yet.
     bool target_is_new = false;
+    // The caller is about to replace the source, and needs no warning that it should.
+    bool is_last = false;
 };
 
 struct BatchResult {
@@ -24,6 +26,10 @@ struct BatchResult {
 // The caller holds the flow's lock.
 BatchResult apply_batch(Flow &flow, const BatchRequest &request);
 
+// For a call that is about to change the flow. A flow that has not loaded stays so, and an extract that finds no
+// difference does not count as one.
+void apply_pending(Flow &flow, bool is_last = false);
+
 // Straight after lock_flow, as the flow's owner: lets its tables follow the source's migrations. Returns what the
 // source offers, or fails if the flow cannot go on.
 Offer catch_up(Flow &flow);
@@ -35,16 +41,22 @@ public:
 
     // Under a new snapshot, `read` gives the sink events and returns how far it got. Then all of that is written.
     void make_pass(const Offer &offer, Pass pass, Callback<Checkpoint(Pipeline &)> read);
+    // For rows that were removed outside a pass. The batch is audited even if there are none.
+    void count_deleted(int64 rows);
     // Stores the checkpoint and the audit row.
+    void record() { record_at(GetCurrentTimestamp()); }
+    // The same for a batch that has read the source: the flow has loaded, and no longer fails.
     void finish();
     const BatchResult &result() const { return result_; }
 
 private:
     void write(Pipeline &pipeline);
+    void record_at(TimestampTz now);
 
     Flow &flow_;
     bool target_is_new_;
     const char *first_definition_;
+    Owed first_owed_;
     catalog::BatchId id_;
     BatchAudit audit_;
     BatchResult result_;

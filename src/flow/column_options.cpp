@@ -14,6 +14,8 @@ FlowColumn &column_named(Draft &draft, const char *name)
 void assign_role(Draft &draft, const char *text, const char *argument, std::optional<int32> FlowColumn::*role)
 {
     const Vec<pg::Column> live = draft.offer->live();
+    for (FlowColumn &column : draft.flow.columns)
+        (column.*role).reset();
     int32 position = 0;
     for (const int index : pg::read_columns(text, argument, live, draft.flow.source())) {
         const pg::Column &column = live[index];
@@ -89,29 +91,35 @@ void set_sequence(Draft &draft, const char *name)
     require_time_for_deletes(draft.flow, kind);
 }
 
+void hold_by_choice(const Flow &flow, FlowColumn &column)
+{
+    column.target_name = column.source_name;
+    column.tracked = flow.options.track_new_columns && !column.key_position && !column.sequence_position;
+}
+
 void set_held_columns(Draft &draft, const char *)
 {
-    const auto list = [&](const char *name) { return pg::ListArgument{draft.given.optional_string(name), name}; };
+    const auto list = [&](const char *name) { return pg::ListArgument{draft.names(name), name}; };
     Flow &flow = draft.flow;
-    flow.options.all_columns = draft.given.is_null("columns");
+    flow.options.all_columns = draft.names("columns") == nullptr;
 
     const Vec<pg::Column> live = draft.offer->live();
     const Vec<bool> chosen = pg::choose_columns(list("columns"), list("except_columns"), live, flow.source());
-    const std::optional<FlowOptions> upstream = find_flow(flow.source());
     for (int i = 0; i < live.size(); i++) {
         FlowColumn &column = column_named(draft, live[i].name);
-        const bool upstream_batch =
-            upstream && flow.options.all_columns && same_text(upstream->batch_id_column, column.source_name);
-        if (column.key_position || (chosen[i] && !upstream_batch))
-            column.target_name = column.source_name;
+        const bool is_left_out = flow.options.all_columns && is_batch_id_of(flow.source(), column.source_name);
+        if (!column.key_position && (!chosen[i] || is_left_out)) {
+            column.target_name = nullptr;
+            column.tracked = false;
+        } else if (!column.held()) {
+            hold_by_choice(flow, column);
+        }
     }
 }
 
 void set_tracked_columns(Draft &draft, const char *)
 {
-    const auto list = [&](const char *name) {
-        return pg::ListArgument{draft.is_new ? draft.given.optional_string(name) : draft.text_unless_reset(name), name};
-    };
+    const auto list = [&](const char *name) { return pg::ListArgument{draft.names(name), name}; };
     const pg::ListArgument only = list("track_history");
     Flow &flow = draft.flow;
     const bool tracks = flow.keeps_history() || flow.keeps_previous();

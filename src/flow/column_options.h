@@ -15,4 +15,7 @@ Setter set_tracked_columns;
 Setter set_delete_condition;
 Setter set_truncate_condition;
 
+// Marks a column as held, and as tracked if new ones are.
+void hold_by_choice(const Flow &flow, FlowColumn &column);
+
 } // namespace cdc::flow

@@ -1,5 +1,6 @@
 #include "flow/create.h"
 
+#include "flow/alter.h"
 #include "flow/creation.h"
 #include "flow/options.h"
 #include "source/kinds.h"
@@ -67,7 +68,13 @@ Oid create_flow(const pg::Arguments &given)
     const std::optional<source::Limit> first_load = read_first_load(given);
     set_options(draft, Stage::Plain);
 
-    Creation creation(flow, target, source);
+    const Oid existing = given.boolean("or_alter") ? pg::read_table_name(target, "target").lookup() : InvalidOid;
+    if (OidIsValid(existing) && find_flow(existing)) {
+        alter_to_match(existing, given);
+        return existing;
+    }
+
+    Creation creation(flow, target, source, given.boolean("adopt"));
     draft.offer = &creation.offer();
     for (const Stage stage : {Stage::Roles, Stage::Conditions, Stage::Rest})
         set_options(draft, stage);

@@ -19,12 +19,6 @@ inline constexpr std::array keywords<StreamMode>{"start", "replay"};
 namespace cdc::flow {
 namespace {
 
-struct Start {
-    std::optional<Version> from_version;
-    std::optional<TimestampTz> from_timestamp;
-    bool initial_rows;
-};
-
 Version first_version_from(const Capture &capture, TimestampTz time, Version known, Version newest, Snapshot snapshot)
 {
     const std::optional<TimestampTz> purged = catalog::get<CapturePurge>(capture.id).purged_until;
@@ -50,8 +44,9 @@ Version first_version_from(const Capture &capture, TimestampTz time, Version kno
 }
 
 // Moves a new stream's checkpoint back to just before the first version to replay.
-void rewind_checkpoint(Flow &flow, const Start &start)
+void rewind_checkpoint(Flow &flow)
 {
+    const FlowOptions &start = flow.options;
     const Capture &capture = flow.captures[0];
     const Version newest = flow.checkpoint().applied();
     pg::with_latest_snapshot([&](Snapshot snapshot) {
@@ -72,10 +67,13 @@ Oid create_stream(const pg::Arguments &given)
 {
     const char *target = given.string("target");
     const Oid source = given.relation("source");
-    const Start start{given.optional_bigint("from_version"), given.optional_time("from_timestamp"),
-                      given.boolean("initial_rows")};
-    const bool replay = read_keyword<StreamMode>(given.string("mode"), "mode") == StreamMode::Replay;
-    if (!replay && (start.from_version || start.from_timestamp))
+    Flow flow;
+    FlowOptions &start = flow.options;
+    start.from_version = given.optional_bigint("from_version");
+    start.from_timestamp = given.optional_time("from_timestamp");
+    start.initial_rows = given.boolean("initial_rows");
+    start.replays = read_keyword<StreamMode>(given.string("mode"), "mode") == StreamMode::Replay;
+    if (!start.replays && (start.from_version || start.from_timestamp))
         fail(ERRCODE_INVALID_PARAMETER_VALUE,
              psprintf("%s does not fit mode 'start'", start.from_version ? "from_version" : "from_timestamp"),
              "Use mode => 'replay'.");
@@ -83,18 +81,16 @@ Oid create_stream(const pg::Arguments &given)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "from_version and from_timestamp cannot both be given",
              "Keep one of the two.");
 
-    Flow flow;
     flow.options.source_kind = source::kind_of(flow.options).name;
     flow.options.track_new_columns = false;
     Creation creation(flow, target, source);
-    if (replay)
-        rewind_checkpoint(flow, start);
+    if (start.replays)
+        rewind_checkpoint(flow);
 
     const Vec<pg::Column> live = creation.offer().live();
-    const std::optional<FlowOptions> upstream = find_flow(source);
     for (const pg::Column &offered : live) {
         const auto taken = [&](const char *name) { return pg::named(live, name) != nullptr; };
-        if (!upstream || !same_text(upstream->batch_id_column, offered.name))
+        if (!is_batch_id_of(source, offered.name))
             flow.column(creation.offer().named(offered.name)->id)->target_name =
                 is_added_column(flow.options, offered.name) ? pg::numbered_name(offered.name, taken) : offered.name;
     }

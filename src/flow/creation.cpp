@@ -2,6 +2,7 @@
 
 #include "catalog/source_names.h"
 #include "catalog/store.h"
+#include "flow/adoption.h"
 #include "flow/graph.h"
 #include "flow/isolation.h"
 #include "flow/locks.h"
@@ -11,8 +12,9 @@
 
 namespace cdc::flow {
 
-Creation::Creation(Flow &flow, const char *target, Oid source)
-    : flow_(flow), source_(source::open_source(flow)), name_(pg::read_table_name(target, "target"))
+Creation::Creation(Flow &flow, const char *target, Oid source, bool adopts)
+    : flow_(flow), source_(source::open_source(flow)), name_(pg::read_table_name(target, "target")),
+      adopts_(adopts && OidIsValid(name_.lookup()))
 {
     require_writable();
     flow.options.time_zone = pg::session_time_zone();
@@ -24,9 +26,7 @@ Creation::Creation(Flow &flow, const char *target, Oid source)
     source_.attach(flow, source);
     as_owner([&] {
         offer_ = source_.first_offer();
-        for (const Offered &offered : offer_.columns)
-            flow.columns.push(new_flow_column(flow, offered)).has_no_role =
-                offered.state != ColumnState::Live && OidIsValid(offered.type.oid);
+        take_first_offer(flow, offer_);
     });
 }
 
@@ -35,7 +35,7 @@ Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
     bool created = false;
     as_owner([&] {
         source_.vet_options(offer_);
-        created = target::provide_target(flow_, offer_, name_);
+        created = target::provide_target(flow_, offer_, name_, adopts_);
         source_.create_tables(flow_, offer_, staging);
     });
 
@@ -46,6 +46,10 @@ Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
     for (FlowColumn &column : flow_.columns)
         catalog::save(column);
 
+    if (adopts_) {
+        as_flow(flow_, [&] { adopt_rows(flow_, offer_); });
+        catalog::log_call(flow_.options.id, "adopt", nullptr);
+    }
     if (first_load)
         apply_batch(flow_, {*first_load, created});
     // Building an index is far quicker than filling one.
@@ -61,7 +65,10 @@ void Creation::claim_existing_target(Oid source)
         return;
     pg::require_owner(existing, "make it a target");
     refuse_cycle(existing, source);
-    lock_records(existing, RowExclusiveLock);
+    if (adopts_)
+        require_read_committed("adopt a table");
+    // The tool that has kept the table may still be writing to it.
+    lock_records(existing, adopts_ ? AccessExclusiveLock : RowExclusiveLock);
     flow_.options.target = existing;
     owner_ = pg::owner_of(existing);
 }
@@ -69,6 +76,13 @@ void Creation::claim_existing_target(Oid source)
 void Creation::as_owner(Action body) const
 {
     pg::as_owner(owner_, flow_.options.time_zone, body);
+}
+
+void take_first_offer(Flow &flow, const Offer &offer)
+{
+    for (const Offered &offered : offer.columns)
+        flow.columns.push(new_flow_column(flow, offered)).has_no_role =
+            offered.state != ColumnState::Live && OidIsValid(offered.type.oid);
 }
 
 } // namespace cdc::flow

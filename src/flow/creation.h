@@ -9,7 +9,7 @@ namespace cdc::flow {
 class Creation {
 public:
     // The flow has only its plain options. This locks the source, and gives the flow a record of each offered column.
-    Creation(Flow &flow, const char *target, Oid source);
+    Creation(Flow &flow, const char *target, Oid source, bool adopts = false);
 
     const Offer &offer() const { return offer_; }
 
@@ -23,8 +23,12 @@ private:
     Flow &flow_;
     source::Source &source_;
     pg::TableName name_;
+    bool adopts_;
     Oid owner_ = GetUserId();
     Offer offer_;
 };
+
+// Gives a flow that has no columns a record of each one offered.
+void take_first_offer(Flow &flow, const Offer &offer);
 
 } // namespace cdc::flow

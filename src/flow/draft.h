@@ -10,9 +10,12 @@ namespace cdc::flow {
 struct Draft {
     Flow &flow;
     const pg::Arguments &given;
-    bool is_new;
+    // Whether they are those of create_flow, to which NULL means the default. For alter_flow it keeps an option.
+    bool is_whole;
     // Null until the source is attached.
     const Offer *offer = nullptr;
+    // The flow as it is, if `flow` is a copy that is being altered.
+    const Flow *existing = nullptr;
 
     // Null for NULL, and for the empty text that resets an option.
     const char *text_unless_reset(const char *name) const
@@ -20,10 +23,28 @@ struct Draft {
         const char *text = given.optional_string(name);
         return text == nullptr || *text == '\0' ? nullptr : text;
     }
+
+    // For names, which are never empty: only alter_flow can reset them.
+    const char *names(const char *name) const
+    {
+        return is_whole ? given.optional_string(name) : text_unless_reset(name);
+    }
 };
 
-// Reads the argument of this name into the flow. For a new flow it also runs if that is NULL, and sets the default.
+// Reads the argument of this name into the flow. For create_flow it also runs if that is NULL, and sets the default.
 using Setter = void(Draft &draft, const char *name);
+// The argument that would give the flow its option, as SQL. Null for the default.
+using Printer = const char *(const Flow &flow);
+
+[[noreturn]] inline void refuse_change(const Flow &flow, const char *option, const char *has, const char *wanted,
+                                       Place place = Place::caller())
+{
+    fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+         psprintf("cannot change %s of flow %s from %.200s to %.200s", option, flow.name(),
+                  has != nullptr ? has : "its default", wanted != nullptr ? wanted : "its default"),
+         "Call cdc_scd.drop_flow(), alter the target to fit, and create the flow again with adopt => true.", nullptr,
+         place);
+}
 
 template <typename Names>
 [[noreturn]] void refuse_keyword(const char *text, const char *argument, const Names &names,

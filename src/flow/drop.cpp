@@ -26,7 +26,7 @@ void remove_records(const FlowOptions &flow)
     remove_job(flow);
     catalog::remove_where(BatchAudit::table, "by_flow", flow.id);
     for (const char *table : {"reject", SchemaChange::table, SourceName::table, Progress::table, FlowCapture::table,
-                              Retyping::table, FlowColumn::table, FlowOptions::table})
+                              Retyping::table, FlowCall::table, FlowColumn::table, FlowOptions::table})
         catalog::remove_where(table, "pkey", flow.id);
 }
 

@@ -1,39 +1,16 @@
 #include "flow/limit_options.h"
 
-#include "pg/distance.h"
+#include "model/lateness.h"
 #include "pg/session.h"
 
 namespace cdc::flow {
 namespace {
 
-const char *read_distance(const Flow &flow, const char *text, const char *argument, const FlowColumn &column)
+const char *read_distance_in(const Flow &flow, const char *text, const char *argument,
+                             std::optional<int32> FlowColumn::*role)
 {
-    const Oid oid = pg::distance_type(column.type);
-    if (!OidIsValid(oid))
-        fail(ERRCODE_DATATYPE_MISMATCH,
-             psprintf("%s does not fit column \"%s\" of type %s", argument, column.source_name,
-                      format_type_be(column.type)),
-             "It needs a number, a date or a timestamp.");
-
-    const pg::Type type = pg::plain_type(oid);
-    const char *hint = oid == INTERVALOID ? "Give an interval, such as '5 minutes'." : "Give a number, such as '100'.";
-    pg::reading_argument(argument, hint, [&] {
-        char *rest = nullptr;
-        if (oid == INTERVALOID && strtod(text, &rest) != 0 && *rest == '\0')
-            fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' has no unit", text), hint);
-        const Datum distance = pg::from_text(text, type);
-        if (ApplySortComparator(distance, false, pg::from_text("0", type), false, pg::make_comparator(type)) < 0)
-            fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' is negative", text), hint);
-        pg::as_owner(GetUserId(), flow.options.time_zone, [&] {
-            text = pg::to_text(distance, oid);
-            if (strchr(text, 'N') != nullptr || strstr(text, "nfinity") != nullptr)
-                fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' is not finite", text), hint);
-            // A distance that leaves the type's range would fail every batch.
-            if (oid == INTERVALOID)
-                pg::subtract(pg::instant_as(0, pg::plain_type(column.type)), pg::plain_type(column.type), text);
-        });
-    });
-    return text;
+    const FlowColumn &column = *flow.in_role(role)[0];
+    return read_distance(flow, text, argument, column.source_name, column.type);
 }
 
 double read_fraction(const FlowOptions &options, const char *text)
@@ -57,7 +34,7 @@ void set_max_lateness(Draft &draft, const char *name)
     Flow &flow = draft.flow;
     const char *text = draft.text_unless_reset(name);
     flow.options.max_lateness =
-        text != nullptr ? read_distance(flow, text, name, *flow.in_role(&FlowColumn::sequence_position)[0]) : nullptr;
+        text != nullptr ? read_distance_in(flow, text, name, &FlowColumn::sequence_position) : nullptr;
 }
 
 void set_lookback(Draft &draft, const char *name)
@@ -65,9 +42,8 @@ void set_lookback(Draft &draft, const char *name)
     Flow &flow = draft.flow;
     const char *text = draft.text_unless_reset(name);
     if (text != nullptr)
-        text = pg_strcasecmp(text, "strict") == 0
-                   ? "strict"
-                   : read_distance(flow, text, name, *flow.in_role(&FlowColumn::order_position)[0]);
+        text = pg_strcasecmp(text, "strict") == 0 ? "strict"
+                                                  : read_distance_in(flow, text, name, &FlowColumn::order_position);
     flow.options.lookback = text;
 }
 

@@ -87,6 +87,15 @@ void lock_records(Oid target, LOCKMODE target_mode)
     pg::lock_existing(target, target_mode);
 }
 
+FlowOptions lock_progress(Oid target, const char *action)
+{
+    require_flow(target, action);
+    catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
+    catalog::take_lock(catalog::Lock::Audit, require_flow(target, action).id, ExclusiveLock);
+    // Looked up again, as the target may have been dropped during that wait.
+    return require_flow(target, action);
+}
+
 Vec<Oid> lock_before_snapshot(const Flow &flow)
 {
     Vec<Oid> locked = source::open_source(flow).lock_before_snapshot();

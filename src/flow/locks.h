@@ -3,6 +3,7 @@
 //
 //   lock_flow, lock_target_exclusively   take theirs together, and wait for one only while they hold no other.
 //   lock_for_verifying                   goes in a migration's order: source, change table.
+//   lock_progress                        takes no table at all.
 //   lock_records                         takes no input at all: the flow's own lock, and then the target.
 //
 // DDL changes a flow's records under an exclusive lock on one of these, so the records are read afterwards.
@@ -24,6 +25,9 @@ Flow lock_for_verifying(Oid target);
 
 // For changing a flow's records without reading its source. Keeps batches away.
 void lock_records(Oid target, LOCKMODE target_mode);
+
+// For changing only a flow's progress and audit. It waits for no lock on a table.
+FlowOptions lock_progress(Oid target, const char *action);
 
 // Locks and returns what a pass reads, besides a change table. A snapshot older than a table's TRUNCATE or rewrite
 // would find it empty.

@@ -3,7 +3,9 @@
 #include "flow/added_options.h"
 #include "flow/column_options.h"
 #include "flow/limit_options.h"
+#include "flow/printers.h"
 #include "source/kinds.h"
+#include "target/adoption.h"
 
 namespace cdc::flow {
 namespace {
@@ -32,7 +34,8 @@ constexpr Types any_type{1, 3};
 constexpr Types history{2, 2};
 constexpr Types tracking{2, 3};
 
-enum Life { Fixed, Alterable };
+// An addable option can be given to a flow that does without it, and is fixed from then on.
+enum Life { Fixed, Addable, Alterable };
 
 struct Option {
     // Of its argument.
@@ -43,6 +46,8 @@ struct Option {
     Stage stage;
     // Null for an argument that only create_flow itself acts on.
     Setter *set;
+    // Null for one that says how to load, and is no part of the flow afterwards.
+    Printer *print;
 };
 
 void set_type(Draft &draft, const char *name)
@@ -76,40 +81,71 @@ void set_ignore_nulls(Draft &draft, const char *name)
     draft.flow.options.ignore_null_updates = draft.given.boolean(name);
 }
 
+void require_same_staging(Draft &draft, const char *name)
+{
+    const char *wanted = draft.given.boolean(name) ? "true" : nullptr;
+    if (draft.existing != nullptr && !same_text(print_staging(*draft.existing), wanted))
+        refuse_change(*draft.existing, name, print_staging(*draft.existing), wanted);
+}
+
 // Within a stage, an option may rely on those above it.
 // clang-format off
 constexpr std::initializer_list<Option> options{
-    {"scd_type",             any_kind,  any_type, Fixed,     Stage::Kind,       set_type},
-    {"source_kind",          any_kind,  any_type, Fixed,     Stage::Kind,       set_kind},
-    {"deletes",              any_kind,  any_type, Fixed,     Stage::Plain,      set_deletes},
-    {"ignore_null_updates",  any_kind,  any_type, Fixed,     Stage::Plain,      set_ignore_nulls},
-    {"surrogate_key",        any_kind,  any_type, Fixed,     Stage::Plain,      set_surrogate_key},
-    {"meta_columns",         any_kind,  any_type, Fixed,     Stage::Plain,      set_meta_columns},
-    {"flag_values",          any_kind,  history,  Fixed,     Stage::Plain,      set_flag_values},
-    {"keys",                 any_kind,  any_type, Fixed,     Stage::Roles,      set_keys},
-    {"order_by",             order_by,  any_type, Fixed,     Stage::Roles,      set_order},
-    {"sequence_by",          any_kind,  any_type, Fixed,     Stage::Roles,      set_sequence},
-    {"columns",              any_kind,  any_type, Fixed,     Stage::Roles,      set_held_columns},
-    {"except_columns",       any_kind,  any_type, Fixed,     Stage::Roles,      set_held_columns},
-    {"apply_as_deletes",     any_kind,  any_type, Alterable, Stage::Conditions, set_delete_condition},
-    {"apply_as_truncates",   unordered, any_type, Alterable, Stage::Conditions, set_truncate_condition},
-    {"open_end",             any_kind,  history,  Fixed,     Stage::Rest,       set_open_end},
-    {"initial_valid_from",   in_order,  history,  Fixed,     Stage::Rest,       set_initial_valid_from},
-    {"max_lateness",         unordered, any_type, Alterable, Stage::Rest,       set_max_lateness},
-    {"lookback",             order_by,  any_type, Alterable, Stage::Rest,       set_lookback},
-    {"max_delete_fraction",  whole,     any_type, Alterable, Stage::Rest,       set_max_delete_fraction},
-    {"on_bad_row",           any_kind,  any_type, Alterable, Stage::Rest,       set_on_bad_row},
-    {"track_history",        any_kind,  tracking, Alterable, Stage::Rest,       set_tracked_columns},
-    {"track_history_except", any_kind,  tracking, Alterable, Stage::Rest,       set_tracked_columns},
-    {"staging",              order_by,  any_type, Fixed,     Stage::Rest,       nullptr},
-    {"snapshot_at",          whole,     any_type, Fixed,     Stage::Rest,       nullptr},
+    {"scd_type",             any_kind,  any_type, Fixed,     Stage::Kind,
+     set_type, print_type},
+    {"source_kind",          any_kind,  any_type, Fixed,     Stage::Kind,
+     set_kind, print_kind},
+    {"deletes",              any_kind,  any_type, Fixed,     Stage::Plain,
+     set_deletes, print_deletes},
+    {"ignore_null_updates",  any_kind,  any_type, Fixed,     Stage::Plain,
+     set_ignore_nulls, print_ignore_nulls},
+    {"surrogate_key",        any_kind,  any_type, Addable,   Stage::Plain,
+     set_surrogate_key, print_surrogate_key},
+    {"meta_columns",         any_kind,  any_type, Fixed,     Stage::Plain,
+     set_meta_columns, print_meta_columns},
+    {"flag_values",          any_kind,  history,  Fixed,     Stage::Plain,
+     set_flag_values, print_flag_values},
+    {"keys",                 any_kind,  any_type, Fixed,     Stage::Roles,
+     set_keys, print_keys},
+    {"order_by",             order_by,  any_type, Fixed,     Stage::Roles,
+     set_order, print_order},
+    {"sequence_by",          any_kind,  any_type, Fixed,     Stage::Roles,
+     set_sequence, print_sequence},
+    {"columns",              any_kind,  any_type, Alterable, Stage::Roles,
+     set_held_columns, print_columns},
+    {"except_columns",       any_kind,  any_type, Alterable, Stage::Roles,
+     set_held_columns, print_except_columns},
+    {"apply_as_deletes",     any_kind,  any_type, Alterable, Stage::Conditions,
+     set_delete_condition, print_delete_condition},
+    {"apply_as_truncates",   unordered, any_type, Alterable, Stage::Conditions,
+     set_truncate_condition, print_truncate_condition},
+    {"open_end",             any_kind,  history,  Fixed,     Stage::Rest,
+     set_open_end, print_text<&FlowOptions::open_end>},
+    {"initial_valid_from",   in_order,  history,  Fixed,     Stage::Rest,
+     set_initial_valid_from, print_text<&FlowOptions::initial_valid_from>},
+    {"max_lateness",         unordered, any_type, Alterable, Stage::Rest,
+     set_max_lateness, print_text<&FlowOptions::max_lateness>},
+    {"lookback",             order_by,  any_type, Alterable, Stage::Rest,
+     set_lookback, print_text<&FlowOptions::lookback>},
+    {"max_delete_fraction",  whole,     any_type, Alterable, Stage::Rest,
+     set_max_delete_fraction, print_max_delete_fraction},
+    {"on_bad_row",           any_kind,  any_type, Alterable, Stage::Rest,
+     set_on_bad_row, print_on_bad_row},
+    {"track_history",        any_kind,  tracking, Alterable, Stage::Rest,
+     set_tracked_columns, print_tracked},
+    {"track_history_except", any_kind,  tracking, Alterable, Stage::Rest,
+     set_tracked_columns, print_untracked},
+    {"staging",              order_by,  any_type, Fixed,     Stage::Rest,
+     require_same_staging, print_staging},
+    {"snapshot_at",          whole,     any_type, Fixed,     Stage::Rest,
+     nullptr, nullptr},
 };
 // clang-format on
 
 // For alter_flow, NULL keeps an option.
 bool is_read(const Draft &draft, const Option &option)
 {
-    return draft.is_new || (option.life == Alterable && !draft.given.is_null(option.name));
+    return draft.is_whole || (option.life != Fixed && !draft.given.is_null(option.name));
 }
 
 // Whether the argument asks for something, and does not just reset it or turn it off.
@@ -120,8 +156,8 @@ bool is_asked_for(const Draft &draft, const Option &option)
     const Oid type = draft.given.type_of(option.name);
     if (type == BOOLOID)
         return draft.given.boolean(option.name);
-    // No column list is empty, so a new flow has no way to reset one.
-    const bool can_reset = option.life == Alterable && !(draft.is_new && option.set == set_tracked_columns);
+    // No column list is empty, so create_flow has no way to reset one.
+    const bool can_reset = option.life != Fixed && !(draft.is_whole && option.set == set_tracked_columns);
     return type != TEXTOID || !can_reset || draft.text_unless_reset(option.name) != nullptr;
 }
 
@@ -135,6 +171,14 @@ bool is_asked_for(const Draft &draft, const Option &option)
     }
     fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s does not fit source_kind '%s'", option.name, flow.source_kind),
          psprintf("It is for source_kind %s.", choices.text()));
+}
+
+void require_unchanged(const Draft &draft, const Option &option)
+{
+    const char *has = option.print(*draft.existing);
+    const char *wanted = option.print(draft.flow);
+    if (!same_text(has, wanted) && (option.life == Fixed || (option.life == Addable && has != nullptr)))
+        refuse_change(*draft.existing, option.name, has, wanted);
 }
 
 } // namespace
@@ -160,6 +204,31 @@ void set_options(Draft &draft, Stage stage)
         if (option.stage == stage && option.set != nullptr && is_read(draft, option))
             option.set(draft, option.name);
     }
+    if (draft.existing == nullptr)
+        return;
+
+    // An adopted target may spell the added columns in another letter case.
+    if (stage == Stage::Plain)
+        target::take_spellings(draft.flow);
+    for (const Option &option : options) {
+        if (option.stage == stage && option.print != nullptr && is_read(draft, option))
+            require_unchanged(draft, option);
+    }
+}
+
+bool gives_any_option(const Draft &draft)
+{
+    return std::any_of(options.begin(), options.end(), [&](const Option &option) { return is_read(draft, option); });
+}
+
+Vec<Argument> print_options(const Flow &flow)
+{
+    Vec<Argument> arguments;
+    for (const Option &option : options) {
+        if (option.print != nullptr)
+            arguments.push({option.name, option.print(flow)});
+    }
+    return arguments;
 }
 
 } // namespace cdc::flow

@@ -1,4 +1,5 @@
-// The table of options. create_flow and alter_flow check and read every option by its row there.
+// The table of options. create_flow and alter_flow check and read every option by its row there, and
+// flow_definition prints it.
 #pragma once
 
 #include "flow/draft.h"
@@ -16,6 +17,15 @@ enum class Stage {
 
 // Refuses an option that would have no effect on a flow of this type and kind.
 void require_options_to_fit(const Draft &draft);
+// For an existing flow, fails if one that is fixed would change.
 void set_options(Draft &draft, Stage stage);
+bool gives_any_option(const Draft &draft);
+
+struct Argument {
+    const char *name;
+    // As SQL. Null for the default.
+    const char *value;
+};
+Vec<Argument> print_options(const Flow &flow);
 
 } // namespace cdc::flow

@@ -43,17 +43,22 @@ void fill_successors(Flow &flow, source::Source &source, const Offer &offer, Bat
         target::finish_takeover(flow, *column);
 }
 
-void match_replaced_keys(Flow &flow, source::Source &source, const Offer &offer, Batch &batch)
+void match_source(Flow &flow, source::Source &source, const Offer &offer, Batch &batch)
 {
     const Vec<FlowColumn *> due = due_columns(flow, source, true);
-    if (std::optional<Pass> pass = due.empty() ? std::nullopt : source.begin_repair()) {
+    const bool rereads = flow.must_reread() && source.has_reached(flow.checkpoint().applied());
+    if (std::optional<Pass> pass = due.empty() && !rereads ? std::nullopt : source.begin_repair()) {
+        const bool is_new_source = flow.progress.owed == Owed::Matching;
         // A watermark's source may have archived its old rows.
-        pass->spares_keys = offer.kind->is(SourceKind::OrderBy) &&
+        pass->spares_keys = offer.kind->is(SourceKind::OrderBy) && !is_new_source &&
                             due.find([](const FlowColumn *column) { return column->key_position; }) == nullptr;
+        pass->keeps_ties = !pass->corrects && due.empty() && !is_new_source;
         batch.make_pass(offer, *pass, [&](Pipeline &pipeline) { return source.repair(pipeline.reading); });
     }
     for (FlowColumn *column : due)
         target::finish_takeover(flow, *column);
+    if (rereads)
+        flow.progress.owed = Owed::Nothing;
 }
 
 } // namespace cdc::flow

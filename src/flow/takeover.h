@@ -10,7 +10,7 @@ namespace cdc::flow {
 void vet_replaced_sequence(Flow &flow, source::Source &source, const Offer &offer, Batch &batch);
 // Between passes, for the columns whose time has come.
 void fill_successors(Flow &flow, source::Source &source, const Offer &offer, Batch &batch);
-// After the last pass.
-void match_replaced_keys(Flow &flow, source::Source &source, const Offer &offer, Batch &batch);
+// After the last pass: for a replaced key or sequence, and after a reset or a change of source.
+void match_source(Flow &flow, source::Source &source, const Offer &offer, Batch &batch);
 
 } // namespace cdc::flow

@@ -2,7 +2,12 @@
 
 #include "capture/track.h"
 #include "catalog/source_names.h"
+#include "catalog/store.h"
+#include "model/condition.h"
 #include "pg/error.h"
+#include "source/kinds.h"
+#include "target/essentials.h"
+#include "target/ledger.h"
 
 namespace cdc::flow {
 namespace {
@@ -48,6 +53,11 @@ std::optional<Trouble> replaced_table(const Flow &flow)
     return std::nullopt;
 }
 
+const char *as_argument(Oid relation)
+{
+    return OidIsValid(relation) ? quote_literal_cstr(pg::qualified_name(relation)) : "...";
+}
+
 // For a flow that would take another relation of the same name.
 Trouble missing_relation(const Flow &flow, Oid namesake)
 {
@@ -58,8 +68,9 @@ Trouble missing_relation(const Flow &flow, Oid namesake)
         detail =
             psprintf("%s The flow does not take %s, which has another owner.", detail, pg::qualified_name(namesake));
     return {"source gone", detail,
-            psprintf("Create the %s again, with the same owner or the flow's. Or call cdc_scd.drop_flow(%s).",
-                     is_view ? "view" : "source", flow.argument())};
+            psprintf(
+                "Create the %s again, with the same owner or the flow's. Or call cdc_scd.alter_flow(%s, source => %s).",
+                is_view ? "view" : "source", flow.argument(), as_argument(namesake))};
 }
 
 } // namespace
@@ -74,23 +85,20 @@ std::optional<Trouble> source_trouble(const Flow &flow)
     if (gone && !flow.options.capture_id && catalog::has_known_name(flow.options.id))
         return missing_relation(flow, namesake);
 
-    const char *hint =
-        psprintf("Call cdc_scd.drop_flow(%s), which keeps the target's rows, and create a flow with a new "
-                 "target. cdc_scd.alter_flow() cannot change a source.",
-                 flow.argument());
+    const char *call = psprintf("cdc_scd.alter_flow(%s, source => %s)", flow.argument(), as_argument(namesake));
     if (!gone)
-        return Trouble{"source replaced",
-                       psprintf("The flow reads %s, which used to be called %s. Another relation has that name now.",
-                                pg::qualified_name(flow.source()), pg::qualified_name(namesake)),
-                       !flow.options.capture_id
-                           ? psprintf("To have the flow take that one, drop %s.", pg::qualified_name(flow.source()))
-                           : hint};
+        return Trouble{
+            "source replaced",
+            psprintf("The flow reads %s, which used to be called %s. Another relation has that name now.",
+                     pg::qualified_name(flow.source()), pg::qualified_name(namesake)),
+            psprintf("To read that one, call %s. If the present one is meant, name it there instead.", call)};
+
     const char *detail = flow.options.capture_id || flow.options.reads_view
                              ? "Its source was dropped, or is no longer tracked."
                              : "Its source was dropped.";
     if (OidIsValid(namesake))
         detail = psprintf("%s The flow does not read what is called %s now.", detail, pg::qualified_name(namesake));
-    return Trouble{"source gone", detail, hint};
+    return Trouble{"source gone", detail, psprintf("Call %s, or cdc_scd.drop_flow(%s).", call, flow.argument())};
 }
 
 void warn_of_troubles(const Flow &flow)
@@ -141,6 +149,31 @@ void require_not_stopped(const Flow &flow)
     require_no_children(flow);
     for (const Capture &capture : flow.captures)
         require_unbroken(flow, capture);
+}
+
+void require_able_to_go_on(const Flow &flow)
+{
+    const source::Source &source = source::open_source(flow);
+    const Offer offer = source.offer();
+    target::require_essential_columns(flow, offer);
+    require_conditions_to_fit(flow, offer);
+    target::require_ledger(flow);
+    require_not_stopped(flow);
+    source.require_able_to_read(offer);
+}
+
+bool accept_gaps(Flow &flow)
+{
+    const Version earlier = flow.progress.repaired_version;
+    for (const Capture &capture : flow.captures) {
+        // A later gap than another capture's covers that one too.
+        if (flow.has_gap(capture))
+            flow.progress.repaired_version = *capture.gap_version;
+    }
+    if (flow.progress.repaired_version == earlier)
+        return false;
+    catalog::save(flow.progress);
+    return true;
 }
 
 } // namespace cdc::flow

@@ -27,4 +27,10 @@ void require_no_children(const Flow &flow);
 // Fails for either of these.
 void require_not_stopped(const Flow &flow);
 
+// Fails as the next apply would.
+void require_able_to_go_on(const Flow &flow);
+
+// Under the flow's lock: lets it go on without the rows that went unseen. Returns whether there were any.
+bool accept_gaps(Flow &flow);
+
 } // namespace cdc::flow

@@ -12,7 +12,7 @@ bool equal_means_identical(pg::Type type)
 
 } // namespace
 
-TypedCells::TypedCells(const Vec<pg::Type> &types)
+TypedCells::TypedCells(Span<pg::Type> types)
 {
     for (const pg::Type &type : types) {
         TypeCacheEntry *entry = lookup_type_cache(type.oid, TYPECACHE_EQ_OPR);

@@ -21,7 +21,7 @@ inline NullableDatum cell_of(scd::Row row, int column)
 
 class TypedCells final : public scd::Cells {
 public:
-    explicit TypedCells(const Vec<pg::Type> &types);
+    explicit TypedCells(Span<pg::Type> types);
 
     int compare(int column, scd::Value a, scd::Value b) override;
     bool equal(int column, scd::Value a, scd::Value b) override;

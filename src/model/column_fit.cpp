@@ -30,7 +30,8 @@ void require_to_fit(Oid table, const pg::Column &existing, pg::Type wanted)
         fail(ERRCODE_DATATYPE_MISMATCH,
              psprintf("column \"%s\" of %s has type %s, where the flow needs %s", existing.name,
                       pg::qualified_name(table), describe(existing.type), describe(wanted)),
-             "Alter the column's type, or rename it out of the way.");
+             psprintf("Run: ALTER TABLE %s ALTER %s TYPE %s. Or rename the column out of the way.",
+                      pg::qualified_name(table), quote_identifier(existing.name), describe(wanted)));
 }
 
 void require_readable_as(Oid table, const char *column, pg::Type type)

@@ -44,6 +44,15 @@ FlowColumn *Flow::column(ColumnId id) const
     return columns.find([&](const FlowColumn &column) { return column.id == id; });
 }
 
+const FlowColumn *Flow::heir_of(ColumnId id) const
+{
+    const FlowColumn *heir = column(id);
+    // A damaged catalog may have a cycle.
+    for (int i = 0; heir != nullptr && heir->successor && i < columns.size(); i++)
+        heir = column(*heir->successor);
+    return heir;
+}
+
 Vec<FlowColumn *> Flow::held_columns() const
 {
     Vec<FlowColumn *> found;
@@ -85,6 +94,12 @@ Vec<FlowColumn *> Flow::in_role(std::optional<int32> FlowColumn::*position) cons
 std::optional<FlowOptions> find_flow(Oid target)
 {
     return catalog::find<FlowOptions>("by_target", target);
+}
+
+bool is_batch_id_of(Oid relation, const char *column)
+{
+    const std::optional<FlowOptions> upstream = find_flow(relation);
+    return upstream && same_text(upstream->batch_id_column, column);
 }
 
 FlowOptions require_flow(Oid target, const char *action)

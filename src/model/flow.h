@@ -48,8 +48,14 @@ struct Flow {
 
     // Whether current rows have yet to get a successor's values, or to be matched with retyped keys.
     bool has_takeover() const;
+    // Whether the next batch reads the whole source again, after a reset or because it is a new one.
+    bool must_reread() const { return progress.owed == Owed::Rereading || progress.owed == Owed::Matching; }
+    // For either reason, current rows need not agree with the source until then.
+    bool is_unsettled() const { return has_takeover() || must_reread(); }
 
     FlowColumn *column(ColumnId id) const;
+    // The column itself, or the last of its successors.
+    const FlowColumn *heir_of(ColumnId id) const;
     // The greatest of their ids.
     int32 last_column_number() const { return columns.empty() ? 0 : number_of(columns.back().id); }
     // Those that the target holds, whether or not the source still has them.
@@ -61,6 +67,8 @@ struct Flow {
 };
 
 std::optional<FlowOptions> find_flow(Oid target);
+// Whether the relation is a target, and this its _batch_id. A flow that reads it leaves that out.
+bool is_batch_id_of(Oid relation, const char *column);
 // Fails unless the table is a flow's target and the caller holds its owner's role. Takes no lock.
 FlowOptions require_flow(Oid target, const char *action);
 Flow load_flow(const FlowOptions &options);

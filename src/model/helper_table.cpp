@@ -88,7 +88,8 @@ void require_helper_table(const Flow &flow, Oid table, const char *what)
 {
     if (!pg::exists(table))
         fail(ERRCODE_UNDEFINED_TABLE, psprintf("%s flow %s was dropped", what, flow.name()),
-             "The flow cannot go on without it. Call cdc_scd.drop_flow(), and create the flow again.");
+             "The flow cannot go on without it. Call cdc_scd.drop_flow(), and create the flow again with adopt => "
+             "true.");
 }
 
 } // namespace cdc

@@ -1,8 +1,39 @@
 #include "model/lateness.h"
 
 #include "pg/distance.h"
+#include "pg/error.h"
+#include "pg/session.h"
 
 namespace cdc {
+
+const char *read_distance(const Flow &flow, const char *text, const char *argument, const char *column, Oid measured)
+{
+    const Oid oid = pg::distance_type(measured);
+    if (!OidIsValid(oid))
+        fail(ERRCODE_DATATYPE_MISMATCH,
+             psprintf("%s does not fit column \"%s\" of type %s", argument, column, format_type_be(measured)),
+             "It needs a number, a date or a timestamp.");
+
+    const pg::Type type = pg::plain_type(oid);
+    const char *hint = oid == INTERVALOID ? "Give an interval, such as '5 minutes'." : "Give a number, such as '100'.";
+    pg::reading_argument(argument, hint, [&] {
+        char *rest = nullptr;
+        if (oid == INTERVALOID && strtod(text, &rest) != 0 && *rest == '\0')
+            fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' has no unit", text), hint);
+        const Datum distance = pg::from_text(text, type);
+        if (ApplySortComparator(distance, false, pg::from_text("0", type), false, pg::make_comparator(type)) < 0)
+            fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' is negative", text), hint);
+        pg::as_owner(GetUserId(), flow.options.time_zone, [&] {
+            text = pg::to_text(distance, oid);
+            if (strchr(text, 'N') != nullptr || strstr(text, "nfinity") != nullptr)
+                fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' is not finite", text), hint);
+            // A distance that leaves the type's range would fail every batch.
+            if (oid == INTERVALOID)
+                pg::subtract(pg::instant_as(0, pg::plain_type(measured)), pg::plain_type(measured), text);
+        });
+    });
+    return text;
+}
 
 std::optional<Datum> earliest_allowed(const Layout &layout)
 {

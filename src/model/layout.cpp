@@ -62,6 +62,7 @@ scd::Rules rules_of(const Layout &layout)
     rules.deletes = options.deletes;
     rules.ignore_nulls = options.ignore_null_updates;
     rules.retime = (in_order || layout.pass.corrects) && !layout.sequence.empty();
+    rules.keeps_ties = layout.pass.keeps_ties;
     rules.recall = scd::recall_for(rules, in_order, !layout.sequence.empty());
     rules.width = layout.width();
     rules.sequence_count = layout.types.size() - layout.width();
@@ -119,6 +120,15 @@ int Layout::compare_keys(scd::Row a, scd::Row b) const
 const char *Layout::describe_key(scd::Row values) const
 {
     return describe_key(values, [&](int key, Datum value) { return pg::to_text(value, types[keys[key]].oid); });
+}
+
+const char *Layout::describe_row(const scd::TargetRow &row) const
+{
+    if (!flow.keeps_history())
+        return describe_key(row.values);
+    const Oid type = instant_type().oid;
+    return psprintf("%s from %s to %s", describe_key(row.values), pg::to_text(row.from, type),
+                    row.to ? pg::to_text(*row.to, type) : "the open end");
 }
 
 const char *Layout::describe_key_in_error(scd::Row values) const

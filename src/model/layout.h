@@ -18,6 +18,8 @@ struct Pass {
     bool fills = false;
     // As a correction, it deletes no key that the source lacks.
     bool spares_keys = false;
+    // As scd::Rules::keeps_ties.
+    bool keeps_ties = false;
 };
 
 inline constexpr Pass correcting_pass{PG_INT64_MAX, true};
@@ -57,7 +59,9 @@ struct Layout {
     int compare_keys(scd::Row a, scd::Row b) const;
     // Such as (id, region)=(7, EU).
     const char *describe_key(scd::Row values) const;
-    // The same, from an error's callback.
+    // With its period, for type 2.
+    const char *describe_row(const scd::TargetRow &row) const;
+    // As describe_key, from an error's callback.
     const char *describe_key_in_error(scd::Row values) const;
 
 private:

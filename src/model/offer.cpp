@@ -58,7 +58,7 @@ Offer begin_offer(const SourceKind &kind, Oid table, const Flow &flow)
     Offer offer{&kind, table, {}};
     for (const FlowColumn &column : flow.columns) {
         if (column.is_set_aside())
-            offer.columns.push({column.id, ColumnState::Retired, column.source_name, {}});
+            offer.columns.push({column.id, column.state, column.source_name, {}}).successor = column.successor;
     }
     return offer;
 }

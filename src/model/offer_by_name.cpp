@@ -79,8 +79,8 @@ void Matching::pass_on(const char *name, const pg::Column &taker) const
 {
     Offered *first = nullptr;
     for (Offered &offered : offer_.columns) {
-        const std::optional<int> when =
-            offered.state == ColumnState::Dropped ? when_named(*flow_.column(offered.id), name) : std::nullopt;
+        const bool was_dropped = offered.state == ColumnState::Dropped && !flow_.column(offered.id)->is_set_aside();
+        const std::optional<int> when = was_dropped ? when_named(*flow_.column(offered.id), name) : std::nullopt;
         if (!when)
             continue;
         if (first == nullptr || when < when_named(*flow_.column(first->id), name))

@@ -25,6 +25,11 @@ public:
     virtual bool take(scd::Row key, scd::KeyEvents &events) = 0;
     // Instead of take: gives the key's current row these of the values, in place. Returns whether anything changes.
     virtual bool fill(scd::Row /*values*/, const bool * /*filled*/) { return false; }
+    // Instead of take, for type 2: as scd::Prepender. Returns whether anything changes.
+    virtual bool prepend(scd::Row /*key*/, scd::KeyPeriods & /*periods*/, std::optional<scd::Value> /*lacking_at*/)
+    {
+        return false;
+    }
     // Whether the key has had an event with a later instant. Empty if it has had none.
     virtual std::optional<bool> has_later(scd::Row /*key*/, scd::Value /*instant*/) { return std::nullopt; }
     // Why the event is too wide to be taken, or null.

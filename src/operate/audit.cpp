@@ -3,6 +3,7 @@
 #include "catalog/counter.h"
 #include "catalog/locks.h"
 #include "catalog/store.h"
+#include "flow/locks.h"
 #include "model/flow.h"
 #include "pg/session.h"
 #include "pg/spi.h"
@@ -17,10 +18,7 @@ constexpr int64 failures_kept_for = 30 * USECS_PER_DAY;
 void record_failure(Oid target, TimestampTz started_at, const ErrorData &error)
 {
     // Not lock_flow: a lock on the target may be the very reason for the failure.
-    catalog::take_lock(catalog::Lock::Flow, target, ExclusiveLock);
-    catalog::take_lock(catalog::Lock::Audit, require_flow(target, "run its flow").id, ExclusiveLock);
-    // Looked up again, as the target may have been dropped during that wait.
-    Flow flow = load_flow(require_flow(target, "run its flow"));
+    Flow flow = load_flow(flow::lock_progress(target, "run its flow"));
     flow.progress.last_error = error.message;
     flow.progress.last_hint = error.hint;
     catalog::save(flow.progress);

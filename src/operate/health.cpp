@@ -6,14 +6,10 @@
 #include "capture/versions.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
-#include "model/condition.h"
 #include "operate/audit.h"
 #include "pg/error.h"
 #include "pg/session.h"
 #include "pg/spi.h"
-#include "source/kinds.h"
-#include "target/essentials.h"
-#include "target/ledger.h"
 
 namespace cdc::operate {
 namespace {
@@ -62,18 +58,6 @@ const char *blindness_of(const Capture &capture)
     return capture.complete_from ? nullptr : "Changes to the source went unseen.";
 }
 
-// Fails as the next apply would.
-void require_able_to_go_on(const Flow &flow)
-{
-    const source::Source &source = source::open_source(flow);
-    const Offer offer = source.offer();
-    target::require_essential_columns(flow, offer);
-    require_conditions_to_fit(flow, offer);
-    target::require_ledger(flow);
-    flow::require_not_stopped(flow);
-    source.require_able_to_read(offer);
-}
-
 class Checkup {
 public:
     explicit Checkup(const Interval &max_lag) : max_lag_(max_lag) {}
@@ -108,7 +92,7 @@ Trouble from_error(Oid owned, const char *problem, const char *message, const ch
 
 std::optional<Trouble> Checkup::stopped(const Flow &flow) const
 {
-    const ErrorData *error = pg::attempt([&] { require_able_to_go_on(flow); });
+    const ErrorData *error = pg::attempt([&] { flow::require_able_to_go_on(flow); });
     return error != nullptr ? std::optional(from_error(flow.target(), "stopped", error->message, error->hint))
                             : std::nullopt;
 }
@@ -123,6 +107,8 @@ std::optional<Trouble> Checkup::behind(const Flow &flow, const Capture &capture)
     if (floors_.limit(capture.id, pending->version) < pending->version)
         return Trouble{"behind", psprintf("%s An open or prepared transaction holds it back.", detail),
                        "End that transaction. See pg_prepared_xacts and pg_stat_activity."};
+    if (flow.progress.paused)
+        return Trouble{"behind", detail, psprintf("Call cdc_scd.resume(%s).", flow.argument())};
     return Trouble{"behind", detail, psprintf("Run CALL cdc_scd.run(%s), and check its schedule.", flow.argument())};
 }
 
@@ -149,11 +135,13 @@ std::optional<Trouble> Checkup::future(const Flow &flow) const
         ahead = pg::to_text(TimestampTzGetDatum(*flow.checkpoint().clock), TIMESTAMPTZOID);
     if (ahead == nullptr)
         return std::nullopt;
-    return Trouble{"future",
-                   psprintf("It has reached %s, so changes with earlier times are missed, refused or overruled.",
-                            pg::is_own(flow.target()) ? ahead : "a time more than a day ahead"),
-                   "If that time is a mistake, correct the source, call cdc_scd.drop_flow(), and create a flow with a "
-                   "new target."};
+    return Trouble{
+        "future",
+        psprintf("It has reached %s, so changes with earlier times are missed, refused or overruled.",
+                 pg::is_own(flow.target()) ? ahead : "a time more than a day ahead"),
+        psprintf("If that time is a mistake, correct the source, and call cdc_scd.reset_flow(%s, ...) with a "
+                 "time between the last real one and that.",
+                 flow.argument())};
 }
 
 std::optional<Trouble> Checkup::rejects(const Flow &flow) const
@@ -181,6 +169,9 @@ void Checkup::check_flow(int32 id, Troubles &troubles) const
             troubles.push(*trouble);
     };
 
+    if (flow.progress.paused)
+        add(Trouble{"paused", "cdc_scd.run() skips it, and its changes wait.",
+                    psprintf("Call cdc_scd.resume(%s).", flow.argument())});
     add(flow::source_trouble(flow));
     // With nothing to read, its applies fail for the reason just given.
     if (flow.is_cut_off())

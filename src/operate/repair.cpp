@@ -4,6 +4,7 @@
 #include "catalog/store.h"
 #include "flow/isolation.h"
 #include "flow/locks.h"
+#include "flow/trouble.h"
 #include "source/kinds.h"
 
 namespace cdc::operate {
@@ -24,21 +25,6 @@ void restore_captures(Oid target)
         Capture capture = catalog::get<Capture>(found.id);
         capture::restore(capture, target);
     }
-}
-
-// Returns whether there was one.
-bool accept_gaps(Flow &flow)
-{
-    const Version earlier = flow.progress.repaired_version;
-    for (const Capture &capture : flow.captures) {
-        // A later gap than another capture's covers that one too.
-        if (flow.has_gap(capture))
-            flow.progress.repaired_version = *capture.gap_version;
-    }
-    if (flow.progress.repaired_version == earlier)
-        return false;
-    catalog::save(flow.progress);
-    return true;
 }
 
 // One batch: first the rows that are damaged in themselves, and then what the source says.
@@ -77,7 +63,7 @@ flow::BatchResult repair(Oid target)
     require_writable();
     restore_captures(target);
     Flow flow = flow::lock_flow(target, action);
-    const bool had_gap = accept_gaps(flow);
+    const bool had_gap = flow::accept_gaps(flow);
     if (flow.is_stream()) {
         if (had_gap)
             warn(psprintf("stream %s goes on without the changes that went unseen", flow.name()),

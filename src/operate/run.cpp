@@ -60,6 +60,14 @@ void report_progress(const Flow &flow, const flow::BatchResult &batch, Timestamp
                            static_cast<double>(batch.counts.events) / seconds, left));
 }
 
+bool skips_paused(Oid target)
+{
+    if (!catalog::get<Progress>(require_flow(target, "run its flow").id).paused)
+        return false;
+    ereport(NOTICE, errmsg("skipping flow %s, which is paused", pg::qualified_name(target)));
+    return true;
+}
+
 // Applies what was pending at the first batch and no more, so that it ends however fast the writers are.
 ErrorData *drain(Oid target, std::optional<int64> batch_size)
 {
@@ -67,7 +75,15 @@ ErrorData *drain(Oid target, std::optional<int64> batch_size)
     while (left != 0) {
         const TimestampTz started_at = GetCurrentTimestamp();
         ErrorData *error = in_transaction([&] {
-            Flow flow = flow::lock_flow(target, "run its flow");
+            // Its tables may be locked for the very work that it was paused for. And a pause may commit while we wait.
+            std::optional<Flow> locked;
+            if (!skips_paused(target))
+                locked = flow::lock_flow(target, "run its flow");
+            if (!locked || skips_paused(target)) {
+                left = 0;
+                return;
+            }
+            Flow &flow = *locked;
             const bool was_loaded = flow.progress.loaded;
             const flow::BatchResult batch = flow::apply_batch(flow, {{batch_size, std::nullopt, false, true}});
             check_constraints();

@@ -91,8 +91,7 @@ void verify_rows(Flow &flow, Report report)
             report_for(event.values, *problem);
     };
 
-    // Until the next apply, current rows may lack a successor's values.
-    const bool has_state = !flow.has_takeover() && source.lock_state();
+    const bool has_state = !flow.is_unsettled() && source.lock_state();
     flow::lock_before_snapshot(flow);
     pg::with_latest_snapshot([&](Snapshot snapshot) {
         target::find_damage(layout, snapshot, report_damage, nullptr);
@@ -101,6 +100,8 @@ void verify_rows(Flow &flow, Report report)
 
         // Batches go on meanwhile. This is the checkpoint that goes with the rows in the snapshot.
         flow.progress = catalog::get<Progress>(flow.options.id, snapshot);
+        if (flow.must_reread() || !flow.progress.loaded)
+            return;
         flow::look_through_pipeline(flow, offer, snapshot, [&](source::Reading &reading) {
             source::Comparison comparison(reading, source::Comparison::Order::Any, report_difference);
             source.yield_state(reading, comparison);

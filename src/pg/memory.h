@@ -24,6 +24,7 @@ template <typename T>
 class Span {
 public:
     Span() = default;
+    Span(T *items, int size) : items_(items), size_(size) {}
 
     int size() const { return size_; }
     bool empty() const { return size_ == 0; }

@@ -112,6 +112,24 @@ Vec<int> read_columns(const char *text, const char *argument, const Vec<Column> 
     return positions;
 }
 
+const Column *named_in_any_case(Span<Column> columns, const char *name, Oid relation)
+{
+    const Column *found = named(columns, name);
+    if (found != nullptr || name == nullptr)
+        return found;
+    for (const Column &column : columns) {
+        if (pg_strcasecmp(column.name, name) != 0)
+            continue;
+        if (found != nullptr)
+            fail(ERRCODE_AMBIGUOUS_COLUMN,
+                 psprintf("both \"%s\" and \"%s\" of %s could be column \"%s\"", found->name, column.name,
+                          qualified_name(relation), name),
+                 "Rename one of them.");
+        found = &column;
+    }
+    return found;
+}
+
 Vec<bool> choose_columns(ListArgument only, ListArgument except, const Vec<Column> &columns, Oid relation)
 {
     if (only.text != nullptr && except.text != nullptr)

@@ -33,6 +33,10 @@ const char *read_name(const char *text, const char *argument);
 // The same, where each must be one of the relation's columns. Returns positions in `columns`.
 Vec<int> read_columns(const char *text, const char *argument, const Vec<Column> &columns, Oid relation);
 
+// The one of these columns of the relation that has the name, or else the one that has it in another letter case. Null
+// if there is none. Fails if there are several.
+const Column *named_in_any_case(Span<Column> columns, const char *name, Oid relation);
+
 struct ListArgument {
     const char *text;
     const char *name;

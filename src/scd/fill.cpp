@@ -32,9 +32,10 @@ void Filler::fill_key(Row values, const bool *filled)
     }
     for (const Memo *stored = stored_.first_memo_from(start); stored != nullptr; stored = stored_.next_memo()) {
         columns_.cells->allow_cancel();
+        const bool is_event =
+            stored->kind == MemoKind::Event || (stored->kind == MemoKind::Opening && rules_.type == Type::History);
         const bool has_values =
-            stored->kind == MemoKind::Before ||
-            (stored->kind == MemoKind::Event && !stored->deleted && rules_.recall == Recall::Everything);
+            stored->kind == MemoKind::Before || (is_event && !stored->deleted && rules_.recall == Recall::Everything);
         if (Memo memo = *stored; has_values && fill(memo.values)) {
             changes_.forget(memo.id);
             changes_.remember(memo);

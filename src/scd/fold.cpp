@@ -38,7 +38,7 @@ void Fold::fold_key(KeyEvents &events)
     if (rules_.type == Type::History)
         periods_.finish(after_);
     else
-        finish_single_row(last);
+        after_.store_as_single_row(last, changes_);
 }
 
 Row Fold::find_latest(const TargetRow *last)
@@ -145,16 +145,21 @@ bool Fold::step()
 void Fold::fold_instant()
 {
     take_memo(MemoKind::Before, before_.values(), before_.deleted());
-    take_memo(MemoKind::Previous, before_.previous(), false);
-
     had_event_ = false;
+    if (rules_.type == Type::Previous) {
+        take_memo(MemoKind::Previous, before_.previous(), false);
+    } else if (memo_now() != nullptr && memo_->kind == MemoKind::Opening) {
+        apply(memo_->deleted ? Operation::Delete : Operation::Upsert, memo_->values);
+        memo_ = stored_.next_memo();
+    }
+
     if (rules_.recall == Recall::LastInstant)
         apply_new_events();
     else
         merge_events();
     apply_truncates(Row{});
     const bool history = rules_.type == Type::History;
-    const bool parted = history && after_.present() && periods_.parted_by_retired_column(now_.first());
+    const bool parted = history && after_.present() && periods_.parts_equal_periods(now_.first());
     after_.settle(before_, parted);
 
     const bool boundary = parted || (history && after_.breaks_from(before_));
@@ -209,10 +214,10 @@ void Fold::merge_events()
         const int order = fresh == nullptr ? -1
                           : old == nullptr ? 1
                                            : sequence_.compare(old->sequence, fresh->sequence);
+        const bool old_wins = order < 0 || (order == 0 && rules_.keeps_ties);
         Memo winner =
-            order < 0
-                ? *old
-                : Memo{MemoKind::Event, fresh->operation == Operation::Delete, fresh->values, fresh->sequence, {}};
+            old_wins ? *old
+                     : Memo{MemoKind::Event, fresh->operation == Operation::Delete, fresh->values, fresh->sequence, {}};
         if (order == 0 && has_retired_) {
             rules_.inherit_retired(winner.values, old->values, inheriting_);
             winner.values = inheriting_.row();
@@ -226,7 +231,7 @@ void Fold::merge_events()
         const bool in_ledger = order <= 0 && !implied;
         const bool unchanged =
             in_ledger &&
-            (order < 0 || (old->deleted == winner.deleted && values_.identical(old->values, winner.values)));
+            (old_wins || (old->deleted == winner.deleted && values_.identical(old->values, winner.values)));
         if (in_ledger && !(needed && unchanged))
             changes_.forget(old->id);
         if (needed && !unchanged)
@@ -246,12 +251,8 @@ std::optional<Memo> Fold::implied_event() const
     if (!periods_imply_events_)
         return std::nullopt;
 
-    if (const TargetRow *period = periods_.starting_at(now_.first())) {
-        // The period shows its last values. If events followed within it, the first of them recorded what it found.
-        const bool overwritten = memo_ != nullptr && memo_->kind == MemoKind::Before &&
-                                 (!period->to || sequence_.compare_first(memo_->sequence.values[0], *period->to) < 0);
-        return Memo{MemoKind::Event, period->deleted, overwritten ? memo_->values : period->values, now_.row(), {}};
-    }
+    if (const TargetRow *period = periods_.starting_at(now_.first()))
+        return Memo{MemoKind::Event, period->deleted, values_until(sequence_, *period, memo_), now_.row(), {}};
     if (periods_.ends_at(now_.first()))
         return Memo{MemoKind::Event, true, Row{}, now_.row(), {}};
     return std::nullopt;
@@ -321,28 +322,6 @@ bool Fold::target_tells_latest(bool boundary) const
             return false;
     }
     return true;
-}
-
-void Fold::finish_single_row(const TargetRow *stored)
-{
-    if (!after_.present()) {
-        if (stored != nullptr)
-            changes_.delete_row(stored->id);
-        return;
-    }
-
-    TargetRow row;
-    row.values = after_.values();
-    row.deleted = after_.deleted();
-    if (rules_.type == Type::Previous)
-        row.previous = after_.previous();
-    if (stored == nullptr) {
-        changes_.insert_row(row);
-    } else if (stored->deleted != row.deleted || !values_.identical(stored->values, row.values) ||
-               (row.previous && !values_.identical(stored->previous, row.previous))) {
-        row.id = stored->id;
-        changes_.update_row(row);
-    }
 }
 
 } // namespace cdc::scd

@@ -33,7 +33,6 @@ private:
     void take_memo(MemoKind kind, Row values, bool deleted);
     void store_before(bool needed);
     bool target_tells_latest(bool boundary) const;
-    void finish_single_row(const TargetRow *stored);
 
     bool is_now(Row sequence) const { return sequence_.compare_first(sequence.values[0], now_.first()) == 0; }
     const Memo *memo_now() const { return memo_ != nullptr && is_now(memo_->sequence) ? memo_ : nullptr; }

@@ -73,19 +73,10 @@ bool Periods::ends_at(Value instant) const
     return current_ && current_->to && same(*current_->to, instant);
 }
 
-bool Periods::parted_by_retired_column(Value instant) const
+bool Periods::parts_equal_periods(Value instant) const
 {
-    const TargetRow *next = has_retired_ && ends_at(instant) ? starting_at(instant) : nullptr;
-    if (next == nullptr || next->deleted != current_->deleted)
-        return false;
-    bool parted = false;
-    for (int column = 0; column < rules_.width; column++) {
-        if (changes(rules_, *values_.cells, column, current_->values, next->values))
-            return false;
-        parted =
-            parted || (rules_.columns[column].tracked && current_->values.nulls[column] != next->values.nulls[column]);
-    }
-    return parted;
+    const TargetRow *next = ends_at(instant) ? starting_at(instant) : nullptr;
+    return next != nullptr && is_unchanged(rules_, *values_.cells, *current_, *next);
 }
 
 void Periods::advance(Value instant, const State &before, const State &after, bool boundary)

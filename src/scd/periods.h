@@ -38,8 +38,9 @@ public:
     std::optional<Value> next_instant() const;
     const TargetRow *starting_at(Value instant) const;
     bool ends_at(Value instant) const;
-    // Whether two stored periods meet here only because a column that is now retired became NULL, or ceased to be.
-    bool parted_by_retired_column(Value instant) const;
+    // Whether two stored periods meet here that today's rules would not part: they were adopted or imported so, or
+    // differ in a column that is no longer compared. Both stay, as facts may refer to either.
+    bool parts_equal_periods(Value instant) const;
 
     void advance(Value instant, const State &before, const State &after, bool boundary);
     void finish(const State &last);

@@ -53,6 +53,17 @@ struct TargetRow {
     Value from = 0; // type 2
     std::optional<Value> to;
     RowId id;
+    // For a new row that brings its surrogate key along.
+    std::optional<std::int64_t> number;
+};
+
+// A key's periods from elsewhere, by start. None is empty, and none overlaps another.
+class KeyPeriods {
+public:
+    virtual const TargetRow *next() = 0;
+
+protected:
+    ~KeyPeriods() = default;
 };
 
 // Within an instant, memos sort by kind and then by sequence.
@@ -60,6 +71,8 @@ enum class MemoKind : std::uint8_t {
     Before,   // the key's state just before the instant
     Previous, // its type 3 previous values then
     Event,
+    // In type 2, which has no previous values: an event of which only the instant is known. It comes before the rest.
+    Opening = Previous,
 };
 
 // A row of the ledger.
@@ -75,6 +88,7 @@ struct Memo {
 // is placed again.
 class Stored {
 public:
+    virtual const TargetRow *first_row() = 0;
     virtual const TargetRow *last_row() = 0;
     virtual const TargetRow *last_row_before(Value instant) = 0;
     virtual const TargetRow *first_row_from(Value instant) = 0;

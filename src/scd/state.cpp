@@ -38,6 +38,22 @@ bool changes(const Rules &rules, Cells &cells, int column, Row from, Row to)
     return !cells.equal(column, from.values[column], to.values[column]);
 }
 
+bool is_unchanged(const Rules &rules, Cells &cells, const TargetRow &from, const TargetRow &to)
+{
+    for (int column = 0; column < rules.width; column++) {
+        if (changes(rules, cells, column, from.values, to.values))
+            return false;
+    }
+    return from.deleted == to.deleted;
+}
+
+Row values_until(Columns instant, const TargetRow &period, const Memo *memo)
+{
+    const bool was_overwritten = memo != nullptr && memo->kind == MemoKind::Before &&
+                                 (!period.to || instant.compare_first(memo->sequence.values[0], *period.to) < 0);
+    return was_overwritten ? memo->values : period.values;
+}
+
 State::State(const Rules &rules, Cells &cells)
     : rules_(rules), cells_(cells), has_retired_(rules.has_retired()), values_(rules.values(cells)),
       previous_(Columns{&cells, 0, rules.type == Type::Previous ? rules.width : 0})
@@ -124,6 +140,29 @@ bool State::continues(Row values, bool deleted) const
 bool State::breaks_from(const State &before) const
 {
     return before.present_ ? !continues(before.values(), before.deleted_) : present_;
+}
+
+void State::store_as_single_row(const TargetRow *stored, Changes &changes) const
+{
+    if (!present()) {
+        if (stored != nullptr)
+            changes.delete_row(stored->id);
+        return;
+    }
+
+    const Columns columns = rules_.values(cells_);
+    TargetRow row;
+    row.values = values();
+    row.deleted = deleted();
+    if (rules_.type == Type::Previous)
+        row.previous = previous();
+    if (stored == nullptr) {
+        changes.insert_row(row);
+    } else if (stored->deleted != row.deleted || !columns.identical(stored->values, row.values) ||
+               (row.previous && !columns.identical(stored->previous, row.previous))) {
+        row.id = stored->id;
+        changes.update_row(row);
+    }
 }
 
 } // namespace cdc::scd

@@ -11,6 +11,11 @@ bool would_keep(const Rules &rules, Cells &cells, Row live, Row upsert);
 
 // Whether a tracked column differs.
 bool changes(const Rules &rules, Cells &cells, int column, Row from, Row to);
+// Whether none does, and both or neither are marked as deleted.
+bool is_unchanged(const Rules &rules, Cells &cells, const TargetRow &from, const TargetRow &to);
+// Given a period and the key's first memo from some instant within it: the values that the period had just before
+// that instant. It shows its last ones, but the first event that overwrote them recorded what it found.
+Row values_until(Columns instant, const TargetRow &period, const Memo *memo);
 
 class State {
 public:
@@ -39,6 +44,8 @@ public:
     bool continues(Row values, bool deleted) const;
     // Whether a type 2 period begins or ends between `before` and this state.
     bool breaks_from(const State &before) const;
+    // Types 1 and 3: makes the key's row, which may be null, show this state.
+    void store_as_single_row(const TargetRow *stored, Changes &changes) const;
 
 private:
     bool changed(int column, Row from) const { return changes(rules_, cells_, column, from, values()); }

@@ -130,7 +130,7 @@ bool CapturedSource::has_work() const
                      "source is not finished",
                      flow_.name()),
             "They will be applied after the commit. After a deferred check, SET CONSTRAINTS ALL IMMEDIATE frees them.");
-    return !flow_.progress.loaded || flow_.has_takeover() || has_changes_after(flow_.checkpoint().applied());
+    return !flow_.progress.loaded || flow_.is_unsettled() || has_changes_after(flow_.checkpoint().applied());
 }
 
 void CapturedSource::lock_leaves()

@@ -1,6 +1,7 @@
 #include "source/extract.h"
 
 #include "pg/error.h"
+#include "source/filling.h"
 #include "source/polled.h"
 #include "source/reconcile.h"
 #include "source/survey.h"
@@ -91,19 +92,32 @@ public:
     using PolledSource::PolledSource;
 
     Checkpoint read(Reading &reading) override;
+    bool begin_fill() override { return limit_.only_fills; }
+    void fill(Reading &reading) override;
 };
+
+void ExtractSource::fill(Reading &reading)
+{
+    Filling filling(reading, queried_input(reading.layout), 0);
+    pg::query(source_query(flow_), {}, [&](TupleTableSlot *row) {
+        filling.add(row);
+        return true;
+    });
+    filling.finish();
+}
 
 Checkpoint ExtractSource::read(Reading &reading)
 {
     const Layout &layout = reading.layout;
     const TimestampTz taken_at = limit_.extracted_at.value_or(GetCurrentTimestamp());
     require_usable_time(layout, taken_at);
-    const Datum time = flow_.progress.loaded ? TimestampTzGetDatum(taken_at) : first_load_time(layout, taken_at);
+    const Moment moment = flow_.progress.loaded ? Moment{TimestampTzGetDatum(taken_at), as_observed(layout, taken_at)}
+                                                : first_load_moment(layout, taken_at);
 
     int64 rows = 0;
     const Reconciled found =
-        reconcile(reading, Purpose::Extract, {time, as_observed(layout, taken_at)}, Comparison::Order::ByKey,
-                  [&](Comparison &comparison) { rows = yield_rows(reading, time, comparison); });
+        reconcile(reading, Purpose::Extract, moment, Comparison::Order::ByKey,
+                  [&](Comparison &comparison) { rows = yield_rows(reading, moment.sequence, comparison); });
     require_few_deletes(flow_, rows, found.deletes, found.live_rows);
 
     Checkpoint reached = flow_.checkpoint();

@@ -35,7 +35,7 @@ private:
 Checkpoint FeedSource::read(Reading &reading)
 {
     UnorderedEvents events(reading, captured_input(reading.layout));
-    if (!flow_.progress.loaded)
+    if (has_yet_to_read_rows(flow_))
         add_rows_at_checkpoint(reading.snapshot, events);
 
     Checkpoint reached = flow_.checkpoint();
@@ -72,17 +72,17 @@ std::optional<Pass> FeedSource::begin_repair()
 Checkpoint FeedSource::repair(Reading &reading)
 {
     read_feed_again(
-        reading, captured_input(reading.layout), "the repair of",
+        reading, captured_input(reading.layout), flow_.must_reread() ? "reading the source of" : "the repair of",
         [&](UnorderedEvents &events) { add_rows_at_checkpoint(reading.snapshot, events); },
         [&](UnorderedEvents &events) {
             int64 arrival = after_first_load;
             // Older ones lack a successor's values, and would take them away again.
-            scan_changes({reading.layout.offer.last_succession(), flow_.checkpoint().applied()}, reading.snapshot,
-                         [&](Change change) {
-                             if (change.adds())
-                                 events.add(change.row, arrival++);
-                             return true;
-                         });
+            const Version after = std::max(reading.layout.offer.last_succession(), flow_.progress.replay_after);
+            scan_changes({after, flow_.checkpoint().applied()}, reading.snapshot, [&](Change change) {
+                if (change.adds())
+                    events.add(change.row, arrival++);
+                return true;
+            });
         });
     return flow_.checkpoint();
 }

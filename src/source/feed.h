@@ -8,6 +8,13 @@ namespace cdc::source {
 
 extern const Kind feed_kind;
 
+// Whether a batch begins with the rows at the checkpoint. After a reset they are read last instead, when pending
+// changes have corrected them.
+inline bool has_yet_to_read_rows(const Flow &flow)
+{
+    return !flow.progress.loaded && !flow.must_reread();
+}
+
 // The rows that a feed has at first arrive before this, and its changes from here on.
 inline constexpr int64 after_first_load = PG_INT64_MAX / 2;
 

@@ -3,7 +3,8 @@
 namespace cdc::source {
 
 Filling::Filling(Reading &reading, const Input &input, Version version)
-    : reading_(reading), layout_(reading.layout), in_order_(layout_.offer.kind->is(SourceKind::InOrder)),
+    : reading_(reading), layout_(reading.layout),
+      in_order_(layout_.offer.kind->is(SourceKind::InOrder) && !layout_.offer.kind->is(SourceKind::Whole)),
       sieve_(reading, input), sorter_(layout_, in_order_ ? EventSorter::Order::Arrival : EventSorter::Order::Sequence),
       values_(layout_.value_columns()), sequence_(layout_.sequence_columns())
 {

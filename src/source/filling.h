@@ -8,8 +8,8 @@ namespace cdc::source {
 
 class Filling {
 public:
-    // For the columns whose time has come by this version. Of a key's rows, the first counts if its events come in
-    // order, and otherwise the latest by sequence.
+    // For the columns whose time has come by this version. Of a key's rows, the first counts if they are a table's
+    // changes, and otherwise the latest by sequence.
     Filling(Reading &reading, const Input &input, Version version);
 
     // Passes over a bad row, and one that is later than all that the flow has applied.

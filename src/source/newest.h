@@ -15,11 +15,11 @@ public:
         if (tracked_)
             note(event.sequence.values[0]);
     }
+    // Only for a flow whose sequence is a number or a time.
+    void note(scd::Value instant);
     void store(Progress &progress) const;
 
 private:
-    void note(scd::Value instant);
-
     pg::Type type_;
     scd::Columns column_;
     bool tracked_;

@@ -132,10 +132,10 @@ Offer ViewSource::columns() const
     if (!pg::exists(flow_.source()) && !catalog::has_known_name(flow_.options.id))
         fail(ERRCODE_UNDEFINED_TABLE,
              psprintf("flow %s has lost its view: a table of it was untracked by force", flow_.name()),
-             psprintf("The target keeps its rows. Call cdc_scd.drop_flow(%s).", flow_.argument()));
+             new_source_hint(flow_));
     if (!pg::exists(flow_.source()))
         fail(ERRCODE_UNDEFINED_TABLE, psprintf("the view of flow %s was dropped", flow_.name()),
-             psprintf("Create it again, or call cdc_scd.drop_flow(%s).", flow_.argument()));
+             psprintf("%s Or create the view again.", new_source_hint(flow_)));
     return offer_by_name(kind_, flow_);
 }
 

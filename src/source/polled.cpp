@@ -21,16 +21,14 @@ Offer PolledSource::columns() const
 {
     if (!pg::exists(flow_.source()))
         fail(ERRCODE_UNDEFINED_TABLE, psprintf("the source of flow %s was dropped", flow_.name()),
-             psprintf("The target keeps its rows. Create the source again, with the same owner or the flow's, or call "
-                      "cdc_scd.drop_flow(%s).",
-                      flow_.argument()));
+             psprintf("%s Or create the source again, with the same owner or the flow's.", new_source_hint(flow_)));
     return offer_by_name(kind_, flow_);
 }
 
 void PolledSource::begin_batch(const Offer &, const Limit &limit)
 {
     limit_ = limit;
-    has_pass_ = true;
+    has_pass_ = !limit.only_fills;
 }
 
 std::optional<Pass> PolledSource::next_pass(const Offer &)

@@ -7,10 +7,17 @@ namespace {
 
 using scd::Operation;
 
-bool becomes_event(Purpose purpose, Difference difference, const scd::Event &event)
+bool has_past(const Layout &layout)
 {
+    return layout.flow.progress.owed == Owed::Comparison;
+}
+
+bool becomes_event(const Layout &layout, Purpose purpose, Difference difference, const scd::Event &event)
+{
+    if (event.operation == Operation::Vanish && layout.pass.spares_keys)
+        return false;
     if (purpose == Purpose::FirstLoad)
-        return event.operation != Operation::Vanish;
+        return event.operation != Operation::Vanish || has_past(layout);
     return difference != Difference::None && (difference != Difference::Superseded || purpose == Purpose::Extract);
 }
 
@@ -24,8 +31,7 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
     std::optional<EventSorter> sorter;
     int64 arrival = 0;
     const auto take = [&](Difference difference, scd::Event event) {
-        if (!becomes_event(purpose, difference, event) ||
-            (event.operation == Operation::Vanish && reading.layout.pass.spares_keys))
+        if (!becomes_event(reading.layout, purpose, difference, event))
             return;
         if (difference == Difference::Superseded)
             event.operation =
@@ -34,10 +40,15 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
             reading.events++;
         result.deletes += difference == Difference::Extra ? 1 : 0;
 
-        if (reading.layout.sequence.empty())
-            event.sequence = row_of(&moment.sequence, &not_null);
-        else if (event.sequence && purpose != Purpose::Repair)
+        if (reading.layout.sequence.empty()) {
+            if (difference == Difference::None)
+                return;
+            const bool is_initial =
+                moment.initial && !reading.sink.has_later(event.values, *moment.initial).has_value();
+            event.sequence = row_of(is_initial ? &*moment.initial : &moment.sequence, &not_null);
+        } else if (event.sequence && (purpose != Purpose::Repair || reading.layout.flow.must_reread())) {
             reading.newest.note(event);
+        }
         event.observed = moment.observed;
         if (sorter)
             sorter->add(event, arrival++);
@@ -59,16 +70,21 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
     return result;
 }
 
-Datum first_load_time(const Layout &layout, TimestampTz time)
+Moment first_load_moment(const Layout &layout, TimestampTz time)
 {
+    Moment moment{TimestampTzGetDatum(time), as_observed(layout, time)};
     const char *given = layout.flow.options.initial_valid_from;
     if (given == nullptr)
-        return TimestampTzGetDatum(time);
+        return moment;
     const Datum initial = pg::from_text(given, layout.instant_type());
     if (DatumGetTimestampTz(initial) > time)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("initial_valid_from %s is after the first load", given),
              "Give an earlier time, such as '-infinity'.");
-    return initial;
+    if (has_past(layout))
+        moment.initial = initial;
+    else
+        moment.sequence = initial;
+    return moment;
 }
 
 std::optional<Datum> as_observed(const Layout &layout, TimestampTz time)

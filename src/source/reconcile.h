@@ -7,7 +7,7 @@ namespace cdc::source {
 
 // It decides which rows become events.
 enum class Purpose {
-    FirstLoad, // every row. A key that only the target has is its owner's, and stays
+    FirstLoad, // every row. A key that only the target has is its owner's and stays, unless the flow has adopted it
     Extract,   // the differences, and the earlier rows of a key that has several
     Repair,    // only the differences, which are no news of the source's sequence
 };
@@ -18,6 +18,8 @@ struct Moment {
     Datum sequence;
     // As Event::observed.
     std::optional<Datum> observed;
+    // Instead of `sequence`, for a key that has no past.
+    std::optional<Datum> initial{};
 };
 
 struct Reconciled {
@@ -28,8 +30,9 @@ struct Reconciled {
 Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Comparison::Order order,
                      Callback<void(Comparison &)> yield_state);
 
-// What a row that was seen at `time` is sequenced by in a first load, if the flow has no sequence_by.
-Datum first_load_time(const Layout &layout, TimestampTz time);
+// For a first load that sees the source at this time.
+Moment first_load_moment(const Layout &layout, TimestampTz time);
+
 // The time as Event::observed: empty if the flow's sequence is not a time.
 std::optional<Datum> as_observed(const Layout &layout, TimestampTz time);
 

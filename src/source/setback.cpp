@@ -36,8 +36,9 @@ void require_no_setback(Reading &reading, const Input &input, RowScan scan_rows)
              psprintf("flow %s cannot follow column \"%s\": its values were moved back, behind %s, which the flow has "
                       "applied",
                       layout.flow.name(), layout.sequence[0]->source_name, newest),
-             "Take the migration back. Or call cdc_scd.drop_flow(), which keeps the target, and create a flow with a "
-             "new one.");
+             "Take the migration back. Or call cdc_scd.drop_flow(), convert the target's values too, and create the "
+             "flow "
+             "again with adopt => true.");
 }
 
 } // namespace cdc::source

@@ -11,10 +11,16 @@ Offer Source::offer() const
     return offer;
 }
 
+const char *new_source_hint(const Flow &flow)
+{
+    return psprintf("The target keeps its rows. Call cdc_scd.alter_flow(%s, source => ...), or cdc_scd.drop_flow(%s).",
+                    flow.argument(), flow.argument());
+}
+
 void Source::fail_as_dropped(const char *what, Place place) const
 {
-    fail(ERRCODE_UNDEFINED_TABLE, psprintf("the %s of flow %s was dropped", what, flow_.name()),
-         psprintf("The target keeps its rows. Call cdc_scd.drop_flow(%s).", flow_.argument()), nullptr, place);
+    fail(ERRCODE_UNDEFINED_TABLE, psprintf("the %s of flow %s was dropped", what, flow_.name()), new_source_hint(flow_),
+         nullptr, place);
 }
 
 } // namespace cdc::source

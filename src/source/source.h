@@ -15,6 +15,8 @@ struct Limit {
     bool only_if_different = false;
     // More batches follow until nothing is pending, so a source may take more than batch_size if that is quicker.
     bool is_draining = false;
+    // The batch is there to fill in new columns, so a polled source is read for nothing else.
+    bool only_fills = false;
 };
 
 class Source {
@@ -84,6 +86,9 @@ protected:
     const SourceKind &kind_;
     const Flow &flow_;
 };
+
+// For a flow that has lost its source.
+const char *new_source_hint(const Flow &flow);
 
 struct Kind : SourceKind {
     Source *(*open)(const SourceKind &, const Flow &);

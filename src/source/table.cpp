@@ -115,14 +115,13 @@ Checkpoint TableSource::read(Reading &reading)
 
 void TableSource::load(Reading &reading, Checkpoint &reached)
 {
-    const Datum time = first_load_time(reading.layout, reached.advance_clock(horizon_->time));
+    const Moment moment = first_load_moment(reading.layout, reached.advance_clock(horizon_->time));
     reached.advance_to(horizon_->version);
-    reconcile(reading, Purpose::FirstLoad, {time, std::nullopt}, Comparison::Order::OnePerKey,
-              [&](Comparison &comparison) {
-                  Survey survey(reading, captured_input(reading.layout), comparison);
-                  scan_rows_at(reached.applied(), reading.snapshot,
-                               [&](TupleTableSlot *row, int64) { survey.add_new(row, time); });
-              });
+    reconcile(reading, Purpose::FirstLoad, moment, Comparison::Order::OnePerKey, [&](Comparison &comparison) {
+        Survey survey(reading, captured_input(reading.layout), comparison);
+        scan_rows_at(reached.applied(), reading.snapshot,
+                     [&](TupleTableSlot *row, int64) { survey.add_new(row, moment.sequence); });
+    });
 }
 
 void TableSource::read_changes(Reading &reading, Checkpoint &reached)

@@ -59,7 +59,8 @@ private:
 // Whether the flow has yet to read the rows that the table had when it came into the view.
 bool ViewFeed::is_unread(const Capture &capture) const
 {
-    return !flow_.progress.loaded || (is_redefined() && flow_.joined_version(capture) > flow_.checkpoint().applied());
+    return has_yet_to_read_rows(flow_) ||
+           (is_redefined() && flow_.joined_version(capture) > flow_.checkpoint().applied());
 }
 
 void ViewFeed::open_arms(const Reading &reading)
@@ -118,7 +119,9 @@ void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
     }
     read_feed_again(
         reading, projected_input(reading.layout),
-        cause == Cause::Repair ? "the repair of" : "reading the changed view of",
+        cause == Cause::NewDefinition ? "reading the changed view of"
+        : flow_.must_reread()         ? "reading the source of"
+                                      : "the repair of",
         [&](UnorderedEvents &events) {
             // Taken back past a migration, rows would lack the values of the columns that it retyped.
             for (int i = 0; i < flow_.captures.size(); i++) {
@@ -127,7 +130,7 @@ void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
             }
         },
         [&](UnorderedEvents &events) {
-            scan_changes({0, reached.applied()}, reading.snapshot, [&](Change change) {
+            scan_changes({flow_.progress.replay_after, reached.applied()}, reading.snapshot, [&](Change change) {
                 add_change(change, events);
                 return true;
             });

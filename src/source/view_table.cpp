@@ -268,10 +268,10 @@ void ViewTable::read_pending(Reading &reading, Checkpoint &reached)
         read_changes(reading, reached);
         return;
     }
-    const Datum time = first_load_time(reading.layout, reached.advance_clock(horizon_->time));
+    const Moment moment = first_load_moment(reading.layout, reached.advance_clock(horizon_->time));
     reached.advance_to(horizon_->version);
-    reconcile(reading, Purpose::FirstLoad, {time, std::nullopt}, Comparison::Order::OnePerKey,
-              [&](Comparison &comparison) { survey(reading, reached.applied(), time, comparison); });
+    reconcile(reading, Purpose::FirstLoad, moment, Comparison::Order::OnePerKey,
+              [&](Comparison &comparison) { survey(reading, reached.applied(), moment.sequence, comparison); });
 }
 
 void ViewTable::read_again(Reading &reading, Checkpoint &reached, Cause cause)

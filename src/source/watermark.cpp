@@ -88,13 +88,13 @@ void WatermarkSource::create_tables(Flow &flow, const Offer &offer, bool staging
         create_staging_table(flow, offer);
 }
 
-// Before current rows are matched with replaced keys, rows get the chance to come in at their own sequence. A
+// Before current rows are matched with the source, rows get the chance to come in at their own sequence. A
 // correction is dated after the newest event, and would win over a real change within the lookback.
 std::optional<Pass> WatermarkSource::next_pass(const Offer &offer)
 {
     if (const std::optional<Pass> pass = PolledSource::next_pass(offer))
         return pass;
-    is_reading_again_ = !is_reading_again_ && flow_.has_takeover();
+    is_reading_again_ = !is_reading_again_ && flow_.is_unsettled();
     return is_reading_again_ ? std::optional(Pass{}) : std::nullopt;
 }
 

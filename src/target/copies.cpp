@@ -60,23 +60,35 @@ void retire_copies(const Flow &flow, FlowColumn &column, const char *name, bool 
     }
 }
 
-FlowColumn set_aside(const Flow &flow, FlowColumn &column, Span<FlowColumn> aside)
+FlowColumn leave_behind(const Flow &flow, FlowColumn &column, Span<FlowColumn> aside)
 {
     FlowColumn old;
     old.flow_id = column.flow_id;
     old.id = ColumnId{std::min(0, number_of((aside.empty() ? flow.columns[0] : aside.back()).id)) - 1};
-    old.state = ColumnState::Retired;
+    old.state = ColumnState::Dropped;
     old.source_name = old.followed_name = column.followed_name;
     old.type = column.type;
     old.typmod = column.typmod;
     old.collation_name = column.collation_name;
     old.tracked = column.tracked;
-    for (const auto name : {&FlowColumn::target_name, &FlowColumn::previous_name, &FlowColumn::staging_name})
-        old.*name = std::exchange(column.*name, nullptr);
+    hand_over_values(flow, column, old);
+    return old;
+}
 
+void hand_over_values(const Flow &flow, FlowColumn &from, FlowColumn &to)
+{
+    to.target_name = std::exchange(from.target_name, nullptr);
+    to.previous_name = std::exchange(from.previous_name, nullptr);
+    if (pg::find_column(flow.options.ledger, ledger_value_name(from)))
+        pg::rename_column(flow.options.ledger, ledger_value_name(from), ledger_value_name(to));
+}
+
+FlowColumn set_aside(const Flow &flow, FlowColumn &column, Span<FlowColumn> aside)
+{
+    FlowColumn old = leave_behind(flow, column, aside);
+    old.state = ColumnState::Retired;
+    old.staging_name = std::exchange(column.staging_name, nullptr);
     retire_copies(flow, old, old.source_name, false);
-    if (pg::find_column(flow.options.ledger, ledger_value_name(column)))
-        pg::rename_column(flow.options.ledger, ledger_value_name(column), ledger_value_name(old));
     return old;
 }
 

@@ -24,9 +24,13 @@ Vec<Holder> holders_of(const Flow &flow, FlowColumn &column);
 
 // Renames the copies to <name>__<n>. `still_written` says whether pending changes have values for them.
 void retire_copies(const Flow &flow, FlowColumn &column, const char *name, bool still_written);
-// Retires the stored values of a column that the source still has, and returns a record for them. The flow then no
-// longer holds the column. `aside` are the records that it does not have yet.
+// For a column that the source still has: returns a record for its stored values, as for a dropped column. The flow
+// then no longer holds the column. `aside` are the records that it does not have yet.
+FlowColumn leave_behind(const Flow &flow, FlowColumn &column, Span<FlowColumn> aside);
+// The same, and retires the values.
 FlowColumn set_aside(const Flow &flow, FlowColumn &column, Span<FlowColumn> aside);
+// Makes the values in the target and the ledger another record's.
+void hand_over_values(const Flow &flow, FlowColumn &from, FlowColumn &to);
 
 inline constexpr const char *old_type_hint =
     "Give the source's column its old type again. Or call cdc_scd.drop_flow(), which keeps the target and says where "

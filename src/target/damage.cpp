@@ -63,7 +63,7 @@ private:
                                  ? psprintf("The version from %s to %s.", pg::to_text(row.from, type),
                                             row.to ? pg::to_text(*row.to, type) : "the open end")
                                  : "The key has more than one row.";
-        report_({problem, detail, row.values});
+        report_({problem, detail, row.values, &row});
     }
 
     const Layout &layout_;

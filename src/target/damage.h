@@ -10,6 +10,8 @@ struct Damage {
     const char *problem;
     const char *detail;
     scd::Row values;
+    // Null if it has no key or start.
+    const scd::TargetRow *row = nullptr;
 };
 
 // With `mend`, also gives it the changes that put the periods right and keep all the history they can.

@@ -4,6 +4,8 @@
 #include "model/lateness.h"
 #include "scd/fill.h"
 #include "scd/fold.h"
+#include "scd/prepend.h"
+#include "scd/rewind.h"
 #include "target/damage.h"
 #include "target/room.h"
 #include "target/stored.h"
@@ -38,6 +40,7 @@ public:
 
     bool take(scd::Row key, scd::KeyEvents &events) override;
     bool fill(scd::Row values, const bool *filled) override;
+    bool prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at) override;
     std::optional<bool> has_later(scd::Row key, scd::Value instant) override;
     const char *misfit(const scd::Event &event) const override { return room_.misfit(event); }
     LiveRows *live_rows() override { return snapshot_ ? make<LiveCursor>(layout_, *snapshot_) : nullptr; }
@@ -49,10 +52,23 @@ public:
     void write(Counts &counts, Progress &progress) override;
     void close() override;
     int64 mend_damage() override;
+    bool rewind(scd::Row key, scd::Value instant) override;
+    bool seed_ledger() override;
+    bool remember_sequences() override;
 
 private:
     bool insert_truncate(scd::Row sequence);
-    scd::Fold &fold();
+    // Makes one of the objects that walk a key's rows, when it is first needed.
+    template <typename Walker, typename... More>
+    Walker &provide(Walker *&walker, More... more)
+    {
+        if (walker == nullptr)
+            in_context(context_,
+                       [&] { walker = make<Walker>(layout_.rules, layout_.cells, stored_, writer_, more...); });
+        return *walker;
+    }
+    scd::Truncates truncates() const { return {truncates_.begin(), truncates_.size()}; }
+    scd::Fold &fold() { return provide(fold_, truncates()); }
     // Returns whether the body changes anything.
     bool change_key(scd::Row key, Action body);
 
@@ -69,6 +85,8 @@ private:
     bool has_new_truncate_ = false;
     scd::Fold *fold_ = nullptr;
     scd::Filler *filler_ = nullptr;
+    scd::Prepender *prepender_ = nullptr;
+    scd::Rewinder *rewinder_ = nullptr;
 };
 
 Dimension::Dimension(const Opening &opening)
@@ -118,17 +136,8 @@ void Dimension::for_each_key_from(scd::Value instant, Callback<void(scd::Row)> v
             visit(row->values);
     }
     rows.close();
-    for_each_memo_from(layout_, instant, *snapshot_, visit);
-}
-
-scd::Fold &Dimension::fold()
-{
-    if (fold_ == nullptr) {
-        const scd::Truncates truncates{truncates_.begin(), truncates_.size()};
-        in_context(context_,
-                   [&] { fold_ = make<scd::Fold>(layout_.rules, layout_.cells, stored_, writer_, truncates); });
-    }
-    return *fold_;
+    if (layout_.rules.recall != scd::Recall::Nothing)
+        for_each_memo_from(layout_, instant, *snapshot_, visit);
 }
 
 std::optional<bool> Dimension::has_later(scd::Row key, scd::Value instant)
@@ -149,9 +158,17 @@ bool Dimension::take(scd::Row key, scd::KeyEvents &events)
 
 bool Dimension::fill(scd::Row values, const bool *filled)
 {
-    if (filler_ == nullptr)
-        in_context(context_, [&] { filler_ = make<scd::Filler>(layout_.rules, layout_.cells, stored_, writer_); });
-    return change_key(values, [&] { filler_->fill_key(values, filled); });
+    return change_key(values, [&] { provide(filler_).fill_key(values, filled); });
+}
+
+bool Dimension::prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at)
+{
+    return change_key(key, [&] { provide(prepender_, truncates()).prepend_key(periods, lacking_at); });
+}
+
+bool Dimension::rewind(scd::Row key, scd::Value instant)
+{
+    return change_key(key, [&] { provide(rewinder_).rewind_key(instant); });
 }
 
 bool Dimension::change_key(scd::Row key, Action body)
@@ -172,6 +189,32 @@ int64 Dimension::mend_damage()
     find_damage(
         layout_, *snapshot_, [&](const Damage &) { count++; }, &writer_);
     return count;
+}
+
+bool Dimension::seed_ledger()
+{
+    if (!snapshot_ || !scd::Seeder::is_needed(layout_.rules))
+        return false;
+    scd::Seeder seeder(layout_.rules, layout_.cells, writer_);
+    for_each_row_and_next(layout_, *snapshot_, [&](const scd::TargetRow &row, const scd::TargetRow *next) {
+        const bool meets_next = next != nullptr && row.to && layout_.compare_instants(*row.to, next->from) == 0;
+        change_key(row.values, [&] { seeder.seed(row, meets_next); });
+    });
+    return writer_.change_count() > 0;
+}
+
+bool Dimension::remember_sequences()
+{
+    if (!snapshot_ || layout_.rules.recall != scd::Recall::LastInstant || layout_.flow.keeps_history())
+        return false;
+    scd::Seeder seeder(layout_.rules, layout_.cells, writer_);
+    for_each_row_and_next(layout_, *snapshot_, [&](const scd::TargetRow &row, const scd::TargetRow *) {
+        change_key(row.values, [&] {
+            if (stored_.last_memo() == nullptr)
+                seeder.remember_latest(row);
+        });
+    });
+    return writer_.change_count() > 0;
 }
 
 void Dimension::close()

@@ -73,6 +73,7 @@ class Follower {
 public:
     Follower(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer), roles_(assign_roles(flow, offer)) {}
 
+    void choose(const Choice &choice);
     void follow();
 
 private:
@@ -88,6 +89,7 @@ private:
     void rename_all() const;
     void convert_all();
     void give_up_values(FlowColumn &column, const Hop &hop);
+    bool take_back(FlowColumn &column) const;
     void hold(FlowColumn &column) const;
     const char *usable_name(Oid table, const char *name, bool live) const;
     const char *provide(Oid table, const char *name, const FlowColumn &column, const char *initial) const;
@@ -96,10 +98,25 @@ private:
     Flow &flow_;
     const Offer &offer_;
     NewRoles roles_;
+    Span<ColumnId> chosen_;
     Vec<ColumnId> just_retired_;
     Vec<FlowColumn> aside_;
     Vec<Restart> restarts_;
 };
+
+void Follower::choose(const Choice &choice)
+{
+    for (const ColumnId id : choice.to_release) {
+        FlowColumn &column = *flow_.column(id);
+        aside_.push(leave_behind(flow_, column, aside_));
+        column.tracked = false;
+    }
+    chosen_ = choice.to_hold;
+    for (const ColumnId id : chosen_) {
+        roles_.to_hold.push(id);
+        plan_filling(flow_, *flow_.column(id));
+    }
+}
 
 void Follower::leave_out(FlowColumn &column)
 {
@@ -214,6 +231,26 @@ const char *Follower::provide(Oid table, const char *name, const FlowColumn &col
     return name;
 }
 
+// Values that the flow left behind under the column's name are its own again if it was asked for, and otherwise retire.
+bool Follower::take_back(FlowColumn &column) const
+{
+    FlowColumn *left = flow_.columns.find([&](const FlowColumn &other) {
+        return other.is_set_aside() && other.state == ColumnState::Dropped && other.held() &&
+               same_text(other.source_name, column.source_name);
+    });
+    if (left == nullptr)
+        return false;
+    if (chosen_.contains(column.id) && type_of(*left) == type_of(column) &&
+        same_text(left->collation_name, column.collation_name)) {
+        hand_over_values(flow_, *left, column);
+        left->tracked = false;
+        return true;
+    }
+    left->state = ColumnState::Retired;
+    retire_copies(flow_, *left, left->source_name, false);
+    return false;
+}
+
 void Follower::hold(FlowColumn &column) const
 {
     const Offered &offered = *offer_.find(column.id);
@@ -221,7 +258,10 @@ void Follower::hold(FlowColumn &column) const
         return;
     const Restart *restart = restarts_.find([&](const Restart &other) { return other.id == column.id; });
     following(flow_, column, [&] {
-        const bool shows_default = restart == nullptr && !offer_.has_placeholder(column);
+        if (take_back(column))
+            return;
+        const bool shows_default =
+            restart == nullptr && !chosen_.contains(column.id) && !offer_.has_placeholder(column);
         const char *initial = shows_default ? offer_.initial_value_of(offered) : nullptr;
         column.target_name = provide(flow_.target(), offered.name, column, initial);
         if (OidIsValid(flow_.options.ledger))
@@ -321,6 +361,14 @@ void follow_schema(Flow &flow, const Offer &offer)
         return;
     require_essential_columns(flow, offer);
     Follower(flow, offer).follow();
+}
+
+void change_held_columns(Flow &flow, const Offer &offer, const Choice &choice)
+{
+    require_essential_columns(flow, offer);
+    Follower follower(flow, offer);
+    follower.choose(choice);
+    follower.follow();
 }
 
 void finish_retirements(const Flow &flow, const Offer &offer)

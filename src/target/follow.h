@@ -11,6 +11,14 @@ bool alters_tables(const Flow &flow, const Offer &offer);
 // As the flow's owner, under its lock. Fails, naming the column, if the flow cannot go on. Afterwards the offer is out
 // of date.
 void follow_schema(Flow &flow, const Offer &offer);
+// Columns that the target is to hold from now on, and those that it is not.
+struct Choice {
+    Vec<ColumnId> to_hold;
+    Vec<ColumnId> to_release;
+};
+// As follow_schema, with that change too. The next batch fills in current rows.
+void change_held_columns(Flow &flow, const Offer &offer, const Choice &choice);
+
 // After the checkpoint has moved: tells captures of the flow's tables which retired columns will get no more values.
 void finish_retirements(const Flow &flow, const Offer &offer);
 // After current rows have got the column's values.

@@ -133,6 +133,15 @@ void prune_ledger(const Layout &layout, Datum instant)
     pg::execute(sql, {{type, instant}});
 }
 
+void cut_ledger(const Layout &layout, Datum instant)
+{
+    const Oid type = layout.instant_type().oid;
+    if (OidIsValid(layout.flow.options.ledger))
+        pg::execute(Sql() << "DELETE FROM " << Table{layout.flow.options.ledger} << " WHERE "
+                          << Ident{ledger_sequence_name(0)} << pg::Operator{type, BTGreaterEqualStrategyNumber} << "$1",
+                    {{type, instant}});
+}
+
 void fail_on_damaged_ledger(const Flow &flow, Place place)
 {
     fail(ERRCODE_DATA_CORRUPTED,

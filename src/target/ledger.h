@@ -41,6 +41,9 @@ void for_each_memo_from(const Layout &layout, scd::Value instant, Snapshot snaps
 // Forgets what no event at or after this instant can need.
 void prune_ledger(const Layout &layout, Datum instant);
 
+// Forgets all at or after the instant.
+void cut_ledger(const Layout &layout, Datum instant);
+
 [[noreturn]] void fail_on_damaged_ledger(const Flow &flow, Place place = Place::caller());
 
 } // namespace cdc::target

@@ -152,6 +152,11 @@ void plan_restart(const Flow &flow, const SourceKind &kind, FlowColumn &column)
                   is_compared ? EarlierRole::Tracked : role_while_unheld(kind, column));
 }
 
+void plan_filling(const Flow &flow, FlowColumn &column)
+{
+    plan_takeover(flow, column, flow.checkpoint().applied(), EarlierRole::Unheld);
+}
+
 void pass_on_names(const Flow &flow, FlowColumn &old, const Offered &offered)
 {
     // An essential column that comes back has the name that it had, or one that its successor has taken since.

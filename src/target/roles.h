@@ -20,6 +20,9 @@ NewRoles assign_roles(Flow &flow, const Offer &offer);
 // For a retyped column whose stored values were retired: has current rows get the new ones from the source.
 void plan_restart(const Flow &flow, const SourceKind &kind, FlowColumn &column);
 
+// The same for one that the target has not held.
+void plan_filling(const Flow &flow, FlowColumn &column);
+
 // For a column whose state changes, keeps the former names by which a polled flow will find its next successor.
 void pass_on_names(const Flow &flow, FlowColumn &old, const Offered &offered);
 // Until a column that was renamed away is dropped, the one with its old name has none of its roles.

@@ -1,6 +1,7 @@
 #include "target/stored.h"
 
 #include "model/column_fit.h"
+#include "scd/periods.h"
 
 namespace cdc::target {
 namespace {
@@ -117,6 +118,28 @@ bool RowCursor::flag_is_right() const
     return same_text(shown, expected != nullptr ? expected : row_.to ? "false" : "true");
 }
 
+void for_each_row_and_next(const Layout &layout, Snapshot snapshot,
+                           Callback<void(const scd::TargetRow &, const scd::TargetRow *)> visit)
+{
+    RowCursor rows(layout, snapshot);
+    scd::RowHolder earlier(layout.rules, layout.cells);
+    MemoryContext scratch = new_context();
+    for (const scd::TargetRow *row = rows.first_of_all(); row != nullptr; row = rows.next()) {
+        per_row(scratch, [&] {
+            if (!layout.flow.keeps_history()) {
+                visit(*row, nullptr);
+                return;
+            }
+            if (earlier)
+                visit(*earlier, layout.compare_keys(earlier->values, row->values) == 0 ? row : nullptr);
+            earlier.assign(*row);
+        });
+    }
+    if (earlier)
+        visit(*earlier, nullptr);
+    rows.close();
+}
+
 StoredRows::StoredRows(const Layout &layout, std::optional<Snapshot> snapshot)
     : layout_(layout), key_(make_array<Datum>(layout.keys.size())), previous_nulls_(make_array<bool>(layout.width()))
 {
@@ -184,7 +207,7 @@ const scd::Memo *StoredRows::next_memo()
     memo_ = {static_cast<scd::MemoKind>(kind), DatumGetBool(memos_->values()[ledger_->deleted]),
              row_of(memos_->values(), memos_->nulls()), row_of(memos_->values(), memos_->nulls(), layout_.width()),
              id_of(*memos_)};
-    if (memo_.kind == scd::MemoKind::Previous) {
+    if (memo_.kind == scd::MemoKind::Previous && layout_.flow.keeps_previous()) {
         // Its keys are there for the index. A key has no previous value.
         std::copy_n(memo_.values.nulls, layout_.width(), previous_nulls_);
         for (const int key : layout_.keys)

@@ -40,6 +40,10 @@ private:
     scd::TargetRow row_;
 };
 
+// Visits each row, with the key's next period if it has one.
+void for_each_row_and_next(const Layout &layout, Snapshot snapshot,
+                           Callback<void(const scd::TargetRow &, const scd::TargetRow *)> visit);
+
 class StoredRows final : public scd::Stored {
 public:
     // Without a snapshot, nothing is stored yet.
@@ -49,6 +53,7 @@ public:
     void set_key(scd::Row values);
     void close();
 
+    const scd::TargetRow *first_row() override { return rows_->seek(key_, std::nullopt, ForwardScanDirection); }
     const scd::TargetRow *last_row() override;
     const scd::TargetRow *last_row_before(scd::Value instant) override;
     const scd::TargetRow *first_row_from(scd::Value instant) override;

@@ -6,6 +6,7 @@
 #include "pg/error.h"
 #include "pg/index_cursor.h"
 #include "pg/session.h"
+#include "target/adoption.h"
 #include "target/as_of.h"
 #include "target/ledger.h"
 
@@ -32,6 +33,15 @@ Vec<TargetColumn> wanted_columns(const Flow &flow, const Offer &offer)
     return columns;
 }
 
+bool has_rows(Oid table)
+{
+    bool found = false;
+    pg::with_latest_snapshot([&](Snapshot) {
+        found = pg::query_value(Sql() << "SELECT 1 FROM " << Table{table} << " LIMIT 1").has_value();
+    });
+    return found;
+}
+
 const char *unusable(const Flow &flow, Oid table)
 {
     const char kind = get_rel_relkind(table);
@@ -49,20 +59,29 @@ const char *unusable(const Flow &flow, Oid table)
         if (get_rel_relkind(leaf) != RELKIND_RELATION || get_rel_persistence(leaf) != RELPERSISTENCE_PERMANENT)
             return "its rows are not all in permanent, local tables";
     }
-    bool has_rows = false;
-    pg::with_latest_snapshot([&](Snapshot) {
-        has_rows = pg::query_value(Sql() << "SELECT 1 FROM " << Table{table} << " LIMIT 1").has_value();
-    });
-    return has_rows ? "it is not empty" : nullptr;
+    return nullptr;
 }
 
-void adopt(const Flow &flow, Oid table, Span<TargetColumn> columns)
+void require_usable(const Flow &flow, bool adopts)
 {
-    if (const char *reason = unusable(flow, table))
+    const Oid table = flow.target();
+    const char *reason = unusable(flow, table);
+    const char *hint = find_flow(table) && !flow.is_stream()
+                           ? "Name another table, or give or_alter => true to change that flow."
+                           : "Name a new table, or an empty one with the right columns.";
+    if (reason == nullptr && !adopts && has_rows(table)) {
+        reason = "it is not empty";
+        hint = flow.is_stream() ? hint
+                                : "Give adopt => true to keep its rows and carry on from them, or name a new table.";
+    }
+    if (reason != nullptr)
         fail(ERRCODE_DUPLICATE_TABLE,
              psprintf("%s already exists, and cannot be the target because %s", pg::qualified_name(table), reason),
-             "Name a new table, or an empty one with the right columns.");
+             hint);
+}
 
+void require_columns(Oid table, Span<TargetColumn> columns)
+{
     for (const TargetColumn &wanted : columns) {
         const std::optional<pg::Column> existing = pg::find_column(table, wanted.name);
         if (!existing)
@@ -76,27 +95,36 @@ void adopt(const Flow &flow, Oid table, Span<TargetColumn> columns)
     }
 }
 
-bool provide_table(Flow &flow, const Offer &offer, pg::TableName name)
+void use_existing_table(Flow &flow, const Offer &offer, bool adopts)
 {
+    require_usable(flow, adopts);
+    if (adopts)
+        take_spellings(flow);
     const Vec<TargetColumn> wanted = wanted_columns(flow, offer);
-    if (OidIsValid(flow.target())) {
-        adopt(flow, flow.target(), wanted);
-        return false;
-    }
+    if (adopts)
+        complete_shape(flow, wanted);
+    require_columns(flow.target(), wanted);
+}
+
+void create_table(Flow &flow, const Offer &offer, pg::TableName name)
+{
     Vec<pg::Column> columns;
-    for (const TargetColumn &column : wanted)
+    for (const TargetColumn &column : wanted_columns(flow, offer))
         columns.push({column.name, column.type, column.not_null});
     pg::require_room(name.qualified(), columns, "Hold fewer columns, with columns or except_columns.");
     // Room on the page lets an update, such as closing a period, leave the indexes alone.
     flow.options.target = pg::create_table(name, columns, flow.is_stream() ? nullptr : "fillfactor = 90");
-    return true;
 }
 
 } // namespace
 
-bool provide_target(Flow &flow, const Offer &offer, pg::TableName name)
+bool provide_target(Flow &flow, const Offer &offer, pg::TableName name, bool adopts)
 {
-    const bool created = provide_table(flow, offer, name);
+    const bool created = !OidIsValid(flow.target());
+    if (created)
+        create_table(flow, offer, name);
+    else
+        use_existing_table(flow, offer, adopts);
     if (flow.is_stream())
         return created;
 

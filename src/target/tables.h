@@ -7,8 +7,9 @@
 namespace cdc::target {
 
 // Creates the target with no index, or checks that an existing table can serve. Returns whether it created it. A
-// dimension also gets its ledger and its _as_of function.
-bool provide_target(Flow &flow, const Offer &offer, pg::TableName name);
+// dimension also gets its ledger and its _as_of function. Only one that the flow `adopts` may have rows or lack
+// columns.
+bool provide_target(Flow &flow, const Offer &offer, pg::TableName name, bool adopts);
 // For a target that provide_target created.
 void add_keys(const Flow &flow, const Offer &offer);
 // Creates the index that a batch needs, if the target's owner has not provided it or has dropped it.

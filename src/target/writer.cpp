@@ -56,7 +56,8 @@ Writer::Writer(const Layout &layout, catalog::BatchId &batch_id)
 
 void Writer::fill(TupleTableSlot *slot, const Statement &statement, const scd::TargetRow &row)
 {
-    const Makings makings{row, layout_.open_end, layout_.flow.progress.last_surrogate + inserted_, batch_id_.get()};
+    const int64 number = row.number.value_or(layout_.flow.progress.last_surrogate + numbered_);
+    const Makings makings{row, layout_.open_end, number, batch_id_.get()};
     layout_.shape.fill(slot, statement.columns, makings);
 }
 
@@ -87,6 +88,7 @@ void Writer::insert_row(const scd::TargetRow &row)
 {
     TupleTableSlot *slot = direct_ != nullptr ? direct_row_ : inserts_.rows.begin();
     inserted_++;
+    numbered_ += row.number ? 0 : 1;
     fill(slot, inserts_, row);
     if (direct_ != nullptr)
         direct_->add(slot);
@@ -193,7 +195,7 @@ void Writer::write(Counts &counts, Progress &progress)
     write_inserts();
     counts.inserted += inserted_;
     if (options_.surrogate_key != nullptr)
-        progress.last_surrogate += inserted_;
+        progress.last_surrogate += numbered_;
     write_ledger();
 }
 

@@ -58,6 +58,8 @@ private:
     LedgerShape ledger_;
     scd::Row key_;
     int64 inserted_ = 0;
+    // Those of them that get a new surrogate key.
+    int64 numbered_ = 0;
     DirectLoad *direct_ = nullptr;
     TupleTableSlot *direct_row_ = nullptr;
 

@@ -15,6 +15,12 @@ public:
     virtual void close() {}
     // Takes the changes that put damaged rows right. Returns how many such rows there are.
     virtual int64 mend_damage() { return 0; }
+    // Instead of take, for a key: as scd::Rewinder. Returns whether anything changes.
+    virtual bool rewind(scd::Row /*key*/, scd::Value /*instant*/) { return false; }
+    // These two take memos for the stored rows, and return whether there are any. The first is for adopted rows, and
+    // the second for a target that is about to lose a sequence column.
+    virtual bool seed_ledger() { return false; }
+    virtual bool remember_sequences() { return false; }
 
 protected:
     ~Writing() = default;

@@ -122,6 +122,7 @@ private:
 
     class Events;
 
+    const TargetRow *first_row() override { return row_at(0); }
     const TargetRow *last_row() override;
     const TargetRow *last_row_before(Value instant) override;
     const TargetRow *first_row_from(Value instant) override;

@@ -1,0 +1,206 @@
+#include "flow/new_columns.h"
+
+#include "catalog/condition_text.h"
+#include "catalog/store.h"
+#include "flow/creation.h"
+#include "pg/ddl.h"
+#include "pg/sql.h"
+#include "source/kinds.h"
+#include "target/ledger.h"
+
+namespace cdc::flow {
+namespace {
+
+class Matching {
+public:
+    explicit Matching(Flow &flow) : flow_(flow)
+    {
+        old_.columns = std::exchange(flow.columns, {});
+        as_flow(flow, [&] { offer_ = source::open_source(flow).first_offer(); });
+        take_first_offer(flow, offer_);
+    }
+
+    Vec<ColumnId> match();
+    void carry_condition(const char *&stored, const char *argument, bool is_replaced) const;
+    void store();
+
+private:
+    struct Move {
+        ColumnId from;
+        ColumnId to;
+    };
+
+    const Move *move_of(ColumnId from) const
+    {
+        return moves_.find([&](Move move) { return move.from == from; });
+    }
+    bool is_taken(ColumnId to) const
+    {
+        return moves_.find([&](Move move) { return move.to == to; }) != nullptr;
+    }
+    void pair_up(const FlowColumn &old, bool in_any_case);
+    void leave_behind(const FlowColumn &old);
+    [[noreturn]] void refuse(const FlowColumn &old, const char *use, const char *hint) const;
+    void rename_ledger_columns() const;
+
+    Flow &flow_;
+    Flow old_;
+    Offer offer_;
+    Vec<Move> moves_;
+    int32 last_aside_ = 0;
+};
+
+void Matching::refuse(const FlowColumn &old, const char *use, const char *hint) const
+{
+    const bool is_there = pg::find_column(flow_.source(), old.source_name).has_value();
+    fail(ERRCODE_UNDEFINED_COLUMN,
+         psprintf("flow %s needs column \"%s\" for %s, and %s %s", flow_.name(), old.source_name, use,
+                  pg::qualified_name(flow_.source()), is_there ? "is tracked without it" : "has none"),
+         is_there ? "Call cdc_scd.track() again with columns that include it." : hint);
+}
+
+// It keeps the type that it has in the target, until the flow follows the source's.
+void Matching::pair_up(const FlowColumn &old, bool in_any_case)
+{
+    const Vec<pg::Column> live = offer_.live();
+    const pg::Column *found =
+        in_any_case ? pg::named_in_any_case(live, old.source_name, flow_.source()) : pg::named(live, old.source_name);
+    if (found == nullptr || move_of(old.id) != nullptr || is_taken(offer_.named(found->name)->id))
+        return;
+
+    FlowColumn &column = *flow_.column(offer_.named(found->name)->id);
+    moves_.push({old.id, column.id});
+    for (const auto role : {&FlowColumn::key_position, &FlowColumn::sequence_position, &FlowColumn::order_position})
+        column.*role = old.*role;
+    for (const auto name : {&FlowColumn::target_name, &FlowColumn::previous_name, &FlowColumn::staging_name})
+        column.*name = old.*name;
+    column.tracked = old.tracked;
+    if (old.held() || old.is_essential() || old.staging_name != nullptr) {
+        column.type = old.type;
+        column.typmod = old.typmod;
+        column.collation_name = old.collation_name;
+    }
+}
+
+void Matching::leave_behind(const FlowColumn &old)
+{
+    if (old.is_essential())
+        refuse(old,
+               old.key_position        ? "keys"
+               : old.sequence_position ? "sequence_by"
+                                       : "order_by",
+               "Rename its column, or give the flow a view that does.");
+    if (!old.held() && old.staging_name == nullptr)
+        return;
+    FlowColumn &column = flow_.columns.push(old);
+    column.place = {};
+    column.id = ColumnId{--last_aside_};
+    column.state = old.live() ? ColumnState::Dropped : old.state;
+    column.takes_over_at.reset();
+    moves_.push({old.id, column.id});
+    if (old.live() && old.held())
+        warn(psprintf("%s has no column \"%s\" for flow %s to read", pg::qualified_name(flow_.source()),
+                      old.source_name, flow_.name()),
+             "Stored rows keep its values, and new ones have NULL.");
+}
+
+Vec<ColumnId> Matching::match()
+{
+    // A column that was dropped from the old source may be back, but not one that the flow was told to let go.
+    for (const bool in_any_case : {false, true}) {
+        for (const ColumnState state : {ColumnState::Live, ColumnState::Dropped}) {
+            for (const FlowColumn &old : old_.columns) {
+                if (old.state == state && !old.has_no_role && !old.is_set_aside())
+                    pair_up(old, in_any_case);
+            }
+        }
+    }
+
+    Vec<ColumnId> unmatched;
+    for (const FlowColumn &column : flow_.columns) {
+        if (column.live() && !is_taken(column.id))
+            unmatched.push(column.id);
+    }
+    for (const FlowColumn &old : old_.columns) {
+        if (move_of(old.id) == nullptr)
+            leave_behind(old);
+    }
+    for (FlowColumn &column : flow_.columns) {
+        if (!column.is_set_aside() || !column.successor)
+            continue;
+        const Move *move = move_of(*column.successor);
+        column.successor = move != nullptr ? std::optional(move->to) : std::nullopt;
+    }
+    return unmatched;
+}
+
+void Matching::carry_condition(const char *&stored, const char *argument, bool is_replaced) const
+{
+    if (stored == nullptr || is_replaced) {
+        stored = nullptr;
+        return;
+    }
+    stored = catalog::rewrite_condition(stored, [&](ColumnId id) {
+        const FlowColumn *old = old_.heir_of(id);
+        if (old == nullptr)
+            catalog::fail_as_damaged(psprintf("flow %s", flow_.name()), "its condition names no column");
+        const Move *move = move_of(old->id);
+        if (move == nullptr || !flow_.column(move->to)->live())
+            refuse(*old, argument, "Give a new condition in the same call.");
+        return psprintf("$%d", number_of(move->to));
+    });
+}
+
+// In two steps, as one may get the name that another has.
+void Matching::rename_ledger_columns() const
+{
+    const Oid ledger = flow_.options.ledger;
+    Vec<std::array<const char *, 2>> passing;
+    for (const FlowColumn &old : old_.columns) {
+        const char *name = target::ledger_value_name(old);
+        if (!pg::find_column(ledger, name))
+            continue;
+        // The user has dropped it from the target.
+        if (!old.held()) {
+            pg::execute_ddl(pg::Sql() << "ALTER TABLE " << pg::Table{ledger} << " DROP COLUMN " << pg::Ident{name});
+            continue;
+        }
+        const Move &move = *move_of(old.id);
+        if (move.from == move.to)
+            continue;
+        passing.push({pg::passing_column_name(ledger), target::ledger_value_name(*flow_.column(move.to))});
+        pg::rename_column(ledger, name, passing.back()[0]);
+    }
+    for (const auto &[from, to] : passing)
+        pg::rename_column(ledger, from, to);
+}
+
+void Matching::store()
+{
+    as_flow(flow_, [&] { rename_ledger_columns(); });
+    catalog::remove_where(FlowColumn::table, "pkey", flow_.options.id);
+    for (const Retyping &retyping : std::exchange(flow_.retypings, {}))
+        catalog::remove(retyping);
+
+    std::sort(flow_.columns.begin(), flow_.columns.end(),
+              [](const FlowColumn &a, const FlowColumn &b) { return a.id < b.id; });
+    for (FlowColumn &column : flow_.columns)
+        catalog::save(column);
+    flow_.progress.checkpoint.known_columns = flow_.last_column_number();
+    catalog::save(flow_.progress);
+    catalog::save(flow_.options);
+}
+
+} // namespace
+
+Vec<ColumnId> match_new_columns(Flow &flow, Callback<bool(const char *argument)> is_replaced)
+{
+    Matching matching(flow);
+    Vec<ColumnId> unmatched = matching.match();
+    matching.carry_condition(flow.options.delete_condition, "apply_as_deletes", is_replaced("apply_as_deletes"));
+    matching.carry_condition(flow.options.truncate_condition, "apply_as_truncates", is_replaced("apply_as_truncates"));
+    matching.store();
+    return unmatched;
+}
+
+} // namespace cdc::flow

@@ -1,0 +1,194 @@
+#include "flow/printers.h"
+
+#include "catalog/condition_text.h"
+#include "catalog/store.h"
+#include "model/shape.h"
+
+namespace cdc::flow {
+namespace {
+
+// Null for none.
+const char *as_list(const Vec<const char *> &names)
+{
+    return names.empty() ? nullptr : as_literal(pg::name_list(names));
+}
+
+const char *list_in_role(const Flow &flow, std::optional<int32> FlowColumn::*role)
+{
+    Vec<const char *> names;
+    for (const FlowColumn *column : flow.in_role(role))
+        names.push(column->source_name);
+    return as_list(names);
+}
+
+// In the source's order, which a flow's own list leaves when a column is replaced.
+const char *list_where(const Flow &flow, Callback<bool(const FlowColumn &)> test)
+{
+    Vec<const char *> names;
+    for (const FlowColumn &column : flow.columns) {
+        if (column.live() && test(column))
+            names.push(column.source_name);
+    }
+    Vec<const char *> ordered;
+    for (const pg::Column &column : pg::exists(flow.source()) ? pg::columns_of(flow.source()) : Vec<pg::Column>{}) {
+        if (has_name(names, column.name))
+            ordered.push(column.name);
+    }
+    return as_list(ordered.size() == names.size() ? ordered : names);
+}
+
+const char *print_condition(const Flow &flow, const char *stored)
+{
+    if (stored == nullptr)
+        return nullptr;
+    return as_literal(catalog::rewrite_condition(stored, [&](ColumnId id) {
+        const FlowColumn *column = flow.heir_of(id);
+        if (column == nullptr)
+            catalog::fail_as_damaged(psprintf("flow %s", flow.name()), "its condition names no column");
+        return quote_identifier(column->source_name);
+    }));
+}
+
+template <typename Enum>
+const char *keyword_unless(Enum value, Enum standard)
+{
+    return value == standard ? nullptr : as_literal(keyword(value));
+}
+
+bool lists_tracked(const Flow &flow)
+{
+    return !flow.options.track_new_columns &&
+           flow.columns.find([](const FlowColumn &column) { return column.live() && column.tracked; }) != nullptr;
+}
+
+} // namespace
+
+const char *as_literal(const char *text)
+{
+    return text != nullptr ? quote_literal_cstr(text) : nullptr;
+}
+
+const char *print_type(const Flow &flow)
+{
+    const int32 type = flow.options.scd_type.value_or(1);
+    return type == 1 ? nullptr : psprintf("%d", type);
+}
+
+const char *print_kind(const Flow &flow)
+{
+    return same_text(flow.options.source_kind, "table") ? nullptr : as_literal(flow.options.source_kind);
+}
+
+const char *print_deletes(const Flow &flow)
+{
+    return keyword_unless(flow.options.deletes, Deletes::Apply);
+}
+
+const char *print_ignore_nulls(const Flow &flow)
+{
+    return flow.options.ignore_null_updates ? "true" : nullptr;
+}
+
+const char *print_surrogate_key(const Flow &flow)
+{
+    return flow.options.surrogate_key != nullptr ? as_list({flow.options.surrogate_key}) : nullptr;
+}
+
+const char *print_meta_columns(const Flow &flow)
+{
+    StringInfo json = makeStringInfo();
+    for (const Role *role : added_roles(flow.options)) {
+        const char *name = flow.options.*role->name;
+        if (!role->is_needed_by(flow.options) || same_text(name, role->key))
+            continue;
+        appendStringInfo(json, "%s\"%s\": ", json->len == 0 ? "{" : ", ", role->key);
+        if (name != nullptr)
+            escape_json(json, quote_identifier(name));
+        else
+            appendStringInfoString(json, "null");
+    }
+    return json->len == 0 ? nullptr : as_literal(psprintf("%s}", json->data));
+}
+
+const char *print_flag_values(const Flow &flow)
+{
+    const FlowOptions &options = flow.options;
+    return options.flag_true != nullptr ? as_literal(psprintf("%s,%s", options.flag_true, options.flag_false))
+                                        : nullptr;
+}
+
+const char *print_keys(const Flow &flow)
+{
+    const char *keys = list_in_role(flow, &FlowColumn::key_position);
+    return pg::exists(flow.source()) && same_text(keys, as_list(pg::primary_key_of(flow.source()))) ? nullptr : keys;
+}
+
+const char *print_order(const Flow &flow)
+{
+    return list_in_role(flow, &FlowColumn::order_position);
+}
+
+const char *print_sequence(const Flow &flow)
+{
+    const char *sequence = list_in_role(flow, &FlowColumn::sequence_position);
+    return same_text(sequence, print_order(flow)) ? nullptr : sequence;
+}
+
+const char *print_columns(const Flow &flow)
+{
+    if (flow.options.all_columns)
+        return nullptr;
+    const char *values =
+        list_where(flow, [](const FlowColumn &column) { return column.held() && !column.key_position; });
+    return values != nullptr ? values : list_in_role(flow, &FlowColumn::key_position);
+}
+
+const char *print_except_columns(const Flow &flow)
+{
+    return list_where(flow, [&](const FlowColumn &column) {
+        return flow.options.all_columns && !column.held() && !is_batch_id_of(flow.source(), column.source_name);
+    });
+}
+
+const char *print_delete_condition(const Flow &flow)
+{
+    return print_condition(flow, flow.options.delete_condition);
+}
+
+const char *print_truncate_condition(const Flow &flow)
+{
+    return print_condition(flow, flow.options.truncate_condition);
+}
+
+const char *print_max_delete_fraction(const Flow &flow)
+{
+    const std::optional<double> fraction = flow.options.max_delete_fraction;
+    return fraction ? pg::to_text(Float8GetDatum(*fraction), FLOAT8OID) : nullptr;
+}
+
+const char *print_on_bad_row(const Flow &flow)
+{
+    return keyword_unless(flow.options.on_bad_row, OnBadRow::Reject);
+}
+
+const char *print_tracked(const Flow &flow)
+{
+    return lists_tracked(flow) ? list_where(flow, [](const FlowColumn &column) { return column.tracked; }) : nullptr;
+}
+
+// No list is empty, so this also serves a flow whose last listed column has gone.
+const char *print_untracked(const Flow &flow)
+{
+    if (flow.options.scd_type == 1 || lists_tracked(flow))
+        return nullptr;
+    return list_where(flow, [](const FlowColumn &column) {
+        return column.held() && !column.tracked && !column.key_position && !column.sequence_position;
+    });
+}
+
+const char *print_staging(const Flow &flow)
+{
+    return pg::exists(flow.options.staging) ? "true" : nullptr;
+}
+
+} // namespace cdc::flow

@@ -1,0 +1,107 @@
+#include "history/versions.h"
+
+namespace cdc::history {
+
+Versions::Versions(const Layout &layout, const Request &request, const Times &times, Rows &rows, Findings &findings)
+    : layout_(layout), trims_(request.trims), times_(times), rows_(rows), findings_(findings),
+      cells_(rows.types()), columns_{&cells_, 0, rows.types().size()}, key_(layout.value_columns()), row_(columns_)
+{
+}
+
+void Versions::for_each_key(Callback<void(scd::Row)> visit)
+{
+    MemoryContext scratch = new_context();
+    while (const scd::Row first = rows_.peek()) {
+        key_.assign_each([&](int column) { return layout_.held[column]->key_position ? first : scd::Row{}; });
+        has_row_ = false;
+        per_row(scratch, [&] { visit(key_.row()); });
+    }
+}
+
+std::optional<Datum> Versions::optional_part(scd::Row row, RowPart which) const
+{
+    return row.nulls[layout_.width() + which] ? std::nullopt : std::optional(part(row, which));
+}
+
+const char *Versions::describe(scd::Row row) const
+{
+    const std::optional<Datum> to = optional_part(row, row_to);
+    return psprintf("from %s to %s", pg::to_text(part(row, row_from), times_.type().oid),
+                    to ? pg::to_text(*to, times_.type().oid) : "the open end");
+}
+
+// The key's next row that is no repeat, and whose period may have something in it.
+scd::Row Versions::peek_usable()
+{
+    for (scd::Row row; (row = rows_.peek()) && layout_.compare_keys(row, key_.row()) == 0; rows_.pop()) {
+        const std::optional<Datum> to = optional_part(row, row_to);
+        if (has_row_ && columns_.identical(row, row_.row()))
+            continue;
+        if (!to || times_.compare(*to, part(row, row_from)) > 0 ||
+            times_.compare_after_gap(*to, part(row, row_from)) > 0)
+            return row;
+        findings_.dropped.add(empty_period,
+                              [&] { return psprintf("%s %s", layout_.describe_key(row), describe(row)); });
+    }
+    return {};
+}
+
+// Where the present row ends, given the one that follows it.
+std::optional<Datum> Versions::end_before(scd::Row following)
+{
+    const scd::Row row = row_.row();
+    const std::optional<Datum> to = optional_part(row, row_to);
+    if (!following)
+        return to;
+    const Datum start = part(following, row_from);
+    if (to && times_.compare(*to, start) <= 0)
+        return times_.compare_after_gap(*to, start) == 0 ? start : *to;
+
+    const auto both = [&] {
+        return psprintf("%s %s and %s", layout_.describe_key(row), describe(row), describe(following));
+    };
+    const std::optional<Datum> other_end = optional_part(following, row_to);
+    const bool same_end = to && other_end ? times_.compare(*to, *other_end) == 0 : !to && !other_end;
+    if (same_end && times_.compare(part(row, row_from), start) == 0)
+        findings_.refused.add("an overlap of different rows with the same period", both);
+    else
+        (trims_ ? findings_.trimmed : findings_.refused).add("an overlap", both);
+    return start;
+}
+
+// Returns whether the row is a period of the target.
+bool Versions::take(scd::Row next)
+{
+    row_.assign(next);
+    has_row_ = true;
+    rows_.pop();
+
+    const scd::Row row = row_.row();
+    const std::optional<Datum> to = end_before(peek_usable());
+    const std::optional<Datum> number = optional_part(row, row_number);
+    period_.values = row;
+    period_.deleted = DatumGetBool(part(row, row_deleted));
+    period_.number = number ? std::optional(DatumGetInt64(*number)) : std::nullopt;
+    period_.from = times_.as_instant(part(row, row_from));
+    period_.to = to ? std::optional(times_.as_instant(*to)) : std::nullopt;
+    if (!period_.to || layout_.compare_instants(*period_.to, period_.from) > 0)
+        return !period_.deleted || layout_.rules.deletes == Deletes::Mark;
+    findings_.dropped.add(empty_period, [&] { return psprintf("%s %s", layout_.describe_key(row), describe(row)); });
+    return false;
+}
+
+const scd::TargetRow *Versions::next()
+{
+    for (bool found = false; !found;) {
+        scd::Row row;
+        per_row(scratch_, [&] {
+            row = peek_usable();
+            found = row && take(row);
+        });
+        if (!row)
+            return nullptr;
+    }
+    return &period_;
+}
+
+} // namespace cdc::history

@@ -1,0 +1,38 @@
+// Turns a history's sorted rows into periods that a target can hold, one key at a time.
+#pragma once
+
+#include "history/rows.h"
+
+namespace cdc::history {
+
+class Versions final : public scd::KeyPeriods {
+public:
+    Versions(const Layout &layout, const Request &request, const Times &times, Rows &rows, Findings &findings);
+
+    // The visit must read all of the key's periods.
+    void for_each_key(Callback<void(scd::Row)> visit);
+    const scd::TargetRow *next() override;
+
+private:
+    Datum part(scd::Row row, RowPart part) const { return row.values[layout_.width() + part]; }
+    std::optional<Datum> optional_part(scd::Row row, RowPart part) const;
+    const char *describe(scd::Row row) const;
+    scd::Row peek_usable();
+    std::optional<Datum> end_before(scd::Row following);
+    bool take(scd::Row row);
+
+    const Layout &layout_;
+    bool trims_;
+    const Times &times_;
+    Rows &rows_;
+    Findings &findings_;
+    TypedCells cells_;
+    scd::Columns columns_;
+    scd::RowCopy key_;
+    scd::RowCopy row_;
+    bool has_row_ = false;
+    MemoryContext scratch_ = new_context();
+    scd::TargetRow period_;
+};
+
+} // namespace cdc::history

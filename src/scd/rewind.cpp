@@ -1,0 +1,58 @@
+#include "scd/rewind.h"
+
+namespace cdc::scd {
+
+Rewinder::Rewinder(const Rules &rules, Cells &cells, Stored &stored, Changes &changes)
+    : rules_(rules), values_(rules.values(cells)), instant_(rules.instant(cells)), stored_(stored), changes_(changes),
+      state_(rules, cells)
+{
+}
+
+void Rewinder::rewind_key(Value instant)
+{
+    const Memo *memo = rules_.recall == Recall::Nothing ? nullptr : stored_.first_memo_from(instant);
+    if (rules_.type == Type::History)
+        rewind_periods(instant, memo);
+    else
+        rewind_single_row(instant, memo);
+}
+
+void Rewinder::rewind_periods(Value instant, const Memo *memo)
+{
+    const TargetRow *last = stored_.last_row_before(instant);
+    if (last != nullptr && (!last->to || instant_.compare_first(*last->to, instant) >= 0)) {
+        TargetRow reopened = *last;
+        reopened.to.reset();
+        reopened.values = values_until(instant_, *last, memo);
+        if (!values_.identical(reopened.values, last->values))
+            changes_.update_row(reopened);
+        else if (last->to)
+            changes_.move_row(reopened);
+    }
+    for (const TargetRow *row = stored_.first_row_from(instant); row != nullptr; row = stored_.next_row()) {
+        values_.cells->allow_cancel();
+        changes_.delete_row(row->id);
+    }
+}
+
+// A row goes if nothing tells what it was before.
+void Rewinder::rewind_single_row(Value instant, const Memo *memo)
+{
+    const TargetRow *stored = stored_.last_row();
+    state_.clear();
+    if (memo == nullptr && stored != nullptr) {
+        state_.assign(*stored);
+    } else if (memo != nullptr && memo->kind == MemoKind::Before) {
+        state_.assign(memo->values, memo->deleted);
+        memo = stored_.next_memo();
+        state_.assign_previous(memo != nullptr && memo->kind == MemoKind::Previous ? memo->values : Row{});
+    }
+    if (state_.present() && rules_.held_sequence != nullptr) {
+        const int column = rules_.held_sequence[0];
+        if (!state_.values().nulls[column] && instant_.compare_first(state_.values().values[column], instant) >= 0)
+            state_.clear();
+    }
+    state_.store_as_single_row(stored, changes_);
+}
+
+} // namespace cdc::scd

@@ -111,6 +111,7 @@ def all_tables(results: Results) -> dict[str, str]:
             **{group: ratios(results, targets) for group, targets in GROUPS.items()},
             "memory": memory(results, "memory", "Ten million rows"),
             "fanout": memory(results, "fan-out", "One change that reaches a million rows"),
+            "bringing": memory(results, "existing history", "A million rows"),
             "steady": steady_size(results), "purge": idle_purge(results),
             "large": large_value(results), "health": monitoring(results), "runs": runs(results)}
 

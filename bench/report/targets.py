@@ -72,4 +72,11 @@ VIEWS = [
              15, None, "ten times as long") for size in (1000, 100000)),
 ]
 
-GROUPS = {"capture": CAPTURE, "apply": APPLY, "growth": GROWTH, "views": VIEWS}
+EXISTING = [
+    *(Target(f"Import, rows in order of {order}, against INSERT … SELECT", f"import, rows in order of {order}",
+             "INSERT SELECT", 3) for order in ("key", "time")),
+    *(Target(f"Adopt as a {kind} flow, against a snapshot batch", "adopt", "snapshot batch", 2, None, f"{kind} flow")
+      for kind in ("table", "snapshot")),
+]
+
+GROUPS = {"capture": CAPTURE, "apply": APPLY, "growth": GROWTH, "views": VIEWS, "existing": EXISTING}

@@ -3,7 +3,6 @@
 #include "flow/batch.h"
 #include "model/faults.h"
 #include "pg/session.h"
-#include "target/adoption.h"
 #include "target/instants.h"
 #include "target/stored.h"
 
@@ -35,11 +34,17 @@ void check_future(const Layout &layout, Datum tomorrow)
 
 } // namespace
 
-void adopt_rows(Flow &flow, const Offer &offer)
+void adopt_rows(Flow &flow, const Offer &offer, bool inspects)
 {
+    Pass pass;
+    pass.inspects = inspects;
     Batch batch(flow);
-    batch.make_pass(offer, {}, [&](Pipeline &pipeline) {
-        target::require_sound_history(pipeline.layout, pipeline.reading.snapshot);
+    batch.make_pass(offer, pass, [&](Pipeline &pipeline) {
+        if (LiveRows *rows = inspects ? pipeline.sink.live_rows() : nullptr) {
+            while (rows->next() != nullptr) {
+            }
+            rows->close();
+        }
         pipeline.reading.events = pipeline.sink.seed_ledger() ? 1 : 0;
         return flow.checkpoint();
     });

@@ -6,8 +6,8 @@
 
 namespace cdc::flow {
 
-// For a new flow: checks the target's rows, and has the ledger tell what they stand for.
-void adopt_rows(Flow &flow, const Offer &offer);
+// For a new flow: has the ledger tell what the target's rows stand for. It `inspects` them, unless the first load will.
+void adopt_rows(Flow &flow, const Offer &offer, bool inspects);
 
 // Once such rows are in the target: makes sure that what the flow does next comes after them.
 void carry_on_from_rows(Flow &flow, const Offer &offer);

@@ -61,7 +61,8 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
         source.begin_batch(offer, limit_for(flow, request));
         vet_replaced_sequence(flow, source, offer, batch);
         fill_successors(flow, source, offer, batch);
-        while (const std::optional<Pass> pass = source.next_pass(offer)) {
+        while (std::optional<Pass> pass = source.next_pass(offer)) {
+            pass->inspects = request.inspects;
             batch.make_pass(offer, *pass, [&](Pipeline &pipeline) { return source.read(pipeline.reading); });
             fill_successors(flow, source, offer, batch);
         }

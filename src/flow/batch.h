@@ -10,6 +10,8 @@ struct BatchRequest {
     source::Limit limit;
     // The target was made by this statement, and has no index yet.
     bool target_is_new = false;
+    // As Pass::inspects, for a first load that compares.
+    bool inspects = false;
     // The caller is about to replace the source, and needs no warning that it should.
     bool is_last = false;
 };

@@ -46,12 +46,14 @@ Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
     for (FlowColumn &column : flow_.columns)
         catalog::save(column);
 
+    // Such a load reads all of the target anyway.
+    const bool load_inspects = adopts_ && first_load && source_.kind().is(SourceKind::InOrder);
     if (adopts_) {
-        as_flow(flow_, [&] { adopt_rows(flow_, offer_); });
+        as_flow(flow_, [&] { adopt_rows(flow_, offer_, !load_inspects); });
         catalog::log_call(flow_.options.id, "adopt", nullptr);
     }
     if (first_load)
-        apply_batch(flow_, {*first_load, created});
+        apply_batch(flow_, {*first_load, created, load_inspects});
     // Building an index is far quicker than filling one.
     if (created)
         as_owner([&] { target::add_keys(flow_, offer_); });

@@ -18,6 +18,8 @@ struct Pass {
     bool fills = false;
     // As a correction, it deletes no key that the source lacks.
     bool spares_keys = false;
+    // It reads all of an adopted target's live rows, and fails if any row is damaged.
+    bool inspects = false;
     // As scd::Rules::keeps_ties.
     bool keeps_ties = false;
 };

@@ -133,6 +133,12 @@ bool is_added_column(const FlowOptions &options, const char *name)
            nullptr;
 }
 
+const char *flag_text(const FlowOptions &options, bool is_current)
+{
+    const char *given = is_current ? options.flag_true : options.flag_false;
+    return given != nullptr ? given : is_current ? "true" : "false";
+}
+
 Shape::Shape(const Flow &flow, Span<pg::Type> types) : answers_(answers_of(flow.options))
 {
     const Vec<FlowColumn *> held = flow.held_columns();

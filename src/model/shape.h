@@ -57,6 +57,9 @@ extern const Role previous_role;
 Vec<const Role *> added_roles(const FlowOptions &options);
 bool is_added_column(const FlowOptions &options, const char *name);
 
+// What a type 2 target's current flag says, as text.
+const char *flag_text(const FlowOptions &options, bool is_current);
+
 struct TargetColumn {
     const Role *role;
     // Null if this flow does without the column.

@@ -14,31 +14,6 @@ const char *time_text(TimestampTz time)
     return pg::to_text(TimestampTzGetDatum(time), TIMESTAMPTZOID);
 }
 
-pg::Sql ordered_query(const Layout &layout)
-{
-    pg::Sql order;
-    pg::Separator comma;
-    bool collated = false;
-    const auto add = [&](const FlowColumn &column, pg::Type type) {
-        order << comma() << pg::Ident{column.source_name};
-        if (OidIsValid(type.collation)) {
-            order << " COLLATE " << pg::collation_name(type.collation);
-            collated = true;
-        }
-    };
-    for (const int key : layout.keys)
-        add(*layout.held[key], layout.types[key]);
-    for (int i = 0; i < layout.sequence.size(); i++)
-        add(*layout.sequence[i], layout.types[layout.width() + i]);
-
-    // Another server may sort text differently, so OFFSET keeps the sort here.
-    const bool may_be_remote = get_rel_relkind(layout.flow.source()) != RELKIND_RELATION;
-    pg::Sql sql;
-    sql << "SELECT * FROM (" << source_query(layout.flow).text() << (collated && may_be_remote ? " OFFSET 0" : "")
-        << ") s ORDER BY " << order.text();
-    return sql;
-}
-
 void require_usable_time(const Layout &layout, TimestampTz taken_at)
 {
     const Flow &flow = layout.flow;

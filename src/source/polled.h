@@ -33,7 +33,9 @@ private:
 pg::Sql source_query(const Flow &flow);
 // For that query, by the order_by columns.
 const char *order_clause(const Flow &flow);
-// Its rows.
+// The whole query, in order of key and sequence.
+pg::Sql ordered_query(const Layout &layout);
+// The rows of both.
 Input queried_input(const Layout &layout);
 
 } // namespace cdc::source

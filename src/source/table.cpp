@@ -1,12 +1,15 @@
 #include "source/table.h"
 
 #include "capture/mirror.h"
+#include "capture/rewind.h"
 #include "capture/row_map.h"
 #include "capture/track.h"
 #include "capture/transaction.h"
 #include "pg/error.h"
+#include "pg/spi.h"
 #include "source/captured.h"
 #include "source/filling.h"
+#include "source/polled.h"
 #include "source/reconcile.h"
 #include "source/repeats.h"
 #include "source/survey.h"
@@ -38,6 +41,7 @@ public:
 private:
     void await_horizon(const Offer &offer) override;
     bool has_state() const { return flow_.progress.loaded && pg::exists(flow_.source()); }
+    bool can_query_at(Version version, Snapshot snapshot) const;
     void load(Reading &reading, Checkpoint &reached);
     void read_changes(Reading &reading, Checkpoint &reached);
     void for_each_original(Reading &reading, Callback<void(scd::Row)> visit) const;
@@ -113,10 +117,31 @@ Checkpoint TableSource::read(Reading &reading)
     return reached;
 }
 
+// Whether a plain query gives just the rows that the source had at the version.
+bool TableSource::can_query_at(Version version, Snapshot snapshot) const
+{
+    const Oid source = flow_.source();
+    return !capture::has_changes_after(capture(), version, snapshot) && capture::is_mirrored(capture()) &&
+           check_enable_rls(source, InvalidOid, true) != RLS_ENABLED &&
+           pg::attached_leaves_of(source, AccessShareLock).size() == leaves_[0].size();
+}
+
 void TableSource::load(Reading &reading, Checkpoint &reached)
 {
     const Moment moment = first_load_moment(reading.layout, reached.advance_clock(horizon_->time));
     reached.advance_to(horizon_->version);
+
+    // Comparing needs the rows in order, which a query can often get from an index.
+    if (flow_.progress.owed == Owed::Comparison && can_query_at(reached.applied(), reading.snapshot)) {
+        reconcile(reading, Purpose::FirstLoad, moment, Comparison::Order::ByKey, [&](Comparison &comparison) {
+            Survey survey(reading, queried_input(reading.layout), comparison);
+            pg::query(ordered_query(reading.layout), {}, [&](TupleTableSlot *row) {
+                survey.add_new(row, moment.sequence);
+                return true;
+            });
+        });
+        return;
+    }
     reconcile(reading, Purpose::FirstLoad, moment, Comparison::Order::OnePerKey, [&](Comparison &comparison) {
         Survey survey(reading, captured_input(reading.layout), comparison);
         scan_rows_at(reached.applied(), reading.snapshot,

@@ -1,12 +1,12 @@
 #include "target/adoption.h"
 
 #include "model/column_fit.h"
-#include "model/faults.h"
 #include "model/open_ends.h"
 #include "pg/ddl.h"
+#include "pg/error.h"
 #include "pg/names.h"
+#include "pg/session.h"
 #include "pg/spi.h"
-#include "target/damage.h"
 #include "target/surrogates.h"
 
 namespace cdc::target {
@@ -20,12 +20,6 @@ using pg::Table;
 bool has_role(const TargetColumn &column, const char *FlowOptions::*name)
 {
     return column.role->name == name;
-}
-
-const char *flag_text(const FlowOptions &options, bool is_current)
-{
-    const char *given = is_current ? options.flag_true : options.flag_false;
-    return given != nullptr ? given : is_current ? "true" : "false";
 }
 
 // Nothing could stand in for these.
@@ -66,36 +60,41 @@ void add_missing_columns(const Flow &flow, Span<TargetColumn> wanted)
                         "and then add them with cdc_scd.alter_flow()."));
 }
 
-void unify_open_ends(const Flow &flow)
+// An UPDATE that writes a column as the flow does, in the rows that say the same in another way.
+struct Respelling {
+    const char *column;
+    const char *value;
+    const char *condition;
+};
+
+const char *constant(const char *text, pg::Type type)
+{
+    return text != nullptr ? (Sql() << Literal{text} << "::" << type).text() : "NULL";
+}
+
+Respelling of_open_ends(const Flow &flow)
 {
     const pg::Column end = pg::required_column(flow.target(), flow.options.valid_to_column);
     const char *open_end = flow.options.open_end;
     if (end.not_null && open_end == nullptr)
         fail(ERRCODE_NOT_NULL_VIOLATION, psprintf("cannot adopt %s: column \"%s\" is NOT NULL", flow.name(), end.name),
              "Say what its open versions have there, as in open_end => '9999-12-31'.");
-    const std::optional<Datum> start = start_of_open_ends(end.type.oid);
-    if (!start && open_end == nullptr)
-        return;
 
     const Ident to{end.name};
-    Sql sql;
-    sql << "UPDATE " << Table{flow.target()} << " SET " << to << " = $1 WHERE (" << to
-        << " IS NULL AND $1 IS NOT NULL)";
-    if (start)
-        sql << " OR ((" << to << " >= $2 OR " << to << " > $1) AND " << to << " IS DISTINCT FROM $1)";
-    const Datum wanted = open_end != nullptr ? pg::from_text(open_end, end.type) : 0;
-    const int64 count =
-        pg::execute(sql, {{end.type.oid, wanted, open_end == nullptr}, {end.type.oid, start.value_or(0), !start}});
-    if (count > 0)
-        ereport(open_end != nullptr ? NOTICE : WARNING,
-                errmsg("set \"%s\" to %s in " INT64_FORMAT " open %s of %s", end.name,
-                       open_end != nullptr ? open_end : "NULL", count, count == 1 ? "version" : "versions",
-                       flow.name()),
-                errhint("A flow has one open end: NULL, or the value of open_end."));
+    const char *value = constant(open_end, end.type);
+    Sql condition;
+    if (open_end != nullptr)
+        condition << to << " IS NULL OR " << to << pg::Operator{end.type.oid, BTGreaterStrategyNumber} << value;
+    else
+        condition << "false";
+    if (const std::optional<Datum> start = start_of_open_ends(end.type.oid))
+        condition << " OR " << to << " >= " << constant(pg::to_text(*start, end.type.oid), end.type) << " AND " << to
+                  << " IS DISTINCT FROM " << value;
+    return {end.name, value, condition.text()};
 }
 
 // A flag that contradicts its period stays, and is refused: either of the two may be the wrong one.
-void unify_flags(const Flow &flow, bool is_new)
+Respelling of_flags(const Flow &flow, bool is_new)
 {
     const FlowOptions &options = flow.options;
     const pg::Column flag = pg::required_column(flow.target(), options.is_current_column);
@@ -103,21 +102,48 @@ void unify_flags(const Flow &flow, bool is_new)
     const Ident name{flag.name};
     const Ident to{options.valid_to_column};
 
-    Sql right;
-    right << "CASE WHEN " << to << " IS NULL";
+    Sql is_open;
+    is_open << "(" << to << " IS NULL";
     if (options.open_end != nullptr)
-        right << " OR " << to << pg::Operator{instant.oid, BTEqualStrategyNumber} << Literal{options.open_end}
-              << "::" << instant;
-    right << " THEN " << Literal{flag_text(options, true)} << " ELSE " << Literal{flag_text(options, false)} << " END";
+        is_open << " OR " << to << pg::Operator{instant.oid, BTEqualStrategyNumber}
+                << constant(options.open_end, instant);
+    is_open << ")";
+    Sql right;
+    right << "(CASE WHEN " << is_open.text() << " THEN " << Literal{flag_text(options, true)} << " ELSE "
+          << Literal{flag_text(options, false)} << " END)";
 
-    Sql sql;
-    sql << "UPDATE " << Table{flow.target()} << " SET " << name << " = (" << right.text()
-        << ")::" << pg::plain_type(flag.type.oid) << " WHERE " << name << " IS NULL";
-    if (is_new || flag.type.oid != BOOLOID)
-        sql << " OR " << name << "::text <> " << right.text();
+    Sql condition;
+    if (is_new)
+        condition << "NOT " << is_open.text();
+    else
+        condition << name << " IS NULL";
     if (!is_new && flag.type.oid != BOOLOID)
-        sql << " AND lower(btrim(" << name << "::text)) = lower(" << right.text() << ")";
-    pg::execute(sql);
+        condition << " OR " << name << "::text <> " << right.text() << " AND lower(btrim(" << name
+                  << "::text)) = lower(" << right.text() << ")";
+    return {flag.name, (right << "::" << pg::plain_type(flag.type.oid)).text(), condition.text()};
+}
+
+void respell(const Flow &flow, Span<Respelling> respellings)
+{
+    // One scan shows that a clean table needs none of them.
+    Sql any;
+    any << "SELECT 1 FROM " << Table{flow.target()} << " WHERE false";
+    for (const Respelling &respelling : respellings)
+        any << " OR " << respelling.condition;
+    bool is_clean = true;
+    pg::with_latest_snapshot([&](Snapshot) { is_clean = !pg::query_value(any << " LIMIT 1"); });
+
+    for (const auto &[column, value, condition] : is_clean ? Span<Respelling>() : respellings) {
+        const int64 count = pg::execute(Sql() << "UPDATE " << Table{flow.target()} << " SET " << Ident{column} << " = "
+                                              << value << " WHERE " << condition);
+        const char *open_end = flow.options.open_end;
+        if (count > 0 && same_text(column, flow.options.valid_to_column))
+            ereport(open_end != nullptr ? NOTICE : WARNING,
+                    errmsg("set \"%s\" to %s in " INT64_FORMAT " open %s of %s", column,
+                           open_end != nullptr ? open_end : "NULL", count, count == 1 ? "version" : "versions",
+                           flow.name()),
+                    errhint("A flow has one open end: NULL, or the value of open_end."));
+    }
 }
 
 } // namespace
@@ -148,41 +174,16 @@ void complete_shape(Flow &flow, Span<TargetColumn> wanted)
     const std::optional<pg::Column> marks = pg::find_column(flow.target(), options.is_deleted_column);
     add_missing_columns(flow, wanted);
 
+    Vec<Respelling> respellings;
     if (flow.keeps_history())
-        unify_open_ends(flow);
+        respellings.push(of_open_ends(flow));
     if (options.is_current_column != nullptr)
-        unify_flags(flow, !had_flag);
+        respellings.push(of_flags(flow, !had_flag));
     if (marks && marks->type.oid == BOOLOID)
-        pg::execute(Sql() << "UPDATE " << Table{flow.target()} << " SET " << Ident{marks->name} << " = false WHERE "
-                          << Ident{marks->name} << " IS NULL");
+        respellings.push({marks->name, "false", psprintf("%s IS NULL", quote_identifier(marks->name))});
+    respell(flow, respellings);
     if (options.surrogate_key != nullptr)
         number_rows(flow);
-}
-
-void require_sound_history(const Layout &layout, Snapshot snapshot)
-{
-    Faults faults;
-    const auto count = [&](const Damage &damage) {
-        faults.add(damage.problem, [&] {
-            return damage.row != nullptr ? layout.describe_row(*damage.row) : layout.describe_key(damage.values);
-        });
-    };
-    find_damage(layout, snapshot, count, nullptr);
-    if (faults.empty())
-        return;
-
-    const FlowOptions &options = layout.flow.options;
-    const char *hint = "Correct those rows.";
-    if (faults.has("wrong current flag"))
-        hint =
-            psprintf("Column \"%s\" must be '%s' where a version is open, and otherwise '%s'. Correct it, or name its "
-                     "values, as in flag_values => 'Y,N', or its open end with open_end.",
-                     options.is_current_column, flag_text(options, true), flag_text(options, false));
-    else if (layout.flow.keeps_history())
-        hint = "Correct those rows. Or give the flow a new target, and copy this table into it with "
-               "cdc_scd.import_history(), which can mend repeats, empty periods and overlaps.";
-    fail(ERRCODE_DATA_EXCEPTION, psprintf("cannot adopt %s: %s", layout.flow.name(), faults.summary()), hint,
-         faults.examples());
 }
 
 } // namespace cdc::target

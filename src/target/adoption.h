@@ -11,7 +11,4 @@ void take_spellings(Flow &flow);
 // Adds the columns that are missing. Writes open ends and current flags as the flow does, where they mean the same.
 void complete_shape(Flow &flow, Span<TargetColumn> wanted);
 
-// Fails, showing the rows, unless events could have produced them.
-void require_sound_history(const Layout &layout, Snapshot snapshot);
-
 } // namespace cdc::target

@@ -7,6 +7,7 @@
 #include "scd/prepend.h"
 #include "scd/rewind.h"
 #include "target/damage.h"
+#include "target/live_rows.h"
 #include "target/room.h"
 #include "target/stored.h"
 #include "target/tables.h"
@@ -14,25 +15,6 @@
 
 namespace cdc::target {
 namespace {
-
-class LiveCursor final : public LiveRows {
-public:
-    LiveCursor(const Layout &layout, Snapshot snapshot) : rows_(layout, snapshot) {}
-
-    const scd::TargetRow *next() override
-    {
-        const scd::TargetRow *row = std::exchange(started_, true) ? rows_.next() : rows_.first_of_all();
-        while (row != nullptr && (row->to || row->deleted))
-            row = rows_.next();
-        return row;
-    }
-
-    void close() override { rows_.close(); }
-
-private:
-    RowCursor rows_;
-    bool started_ = false;
-};
 
 class Dimension final : public Writing {
 public:
@@ -43,7 +25,7 @@ public:
     bool prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at) override;
     std::optional<bool> has_later(scd::Row key, scd::Value instant) override;
     const char *misfit(const scd::Event &event) const override { return room_.misfit(event); }
-    LiveRows *live_rows() override { return snapshot_ ? make<LiveCursor>(layout_, *snapshot_) : nullptr; }
+    LiveRows *live_rows() override;
 
     bool add_truncate(scd::Row sequence) override;
     scd::Row last_truncate() const override { return truncates_.empty() ? scd::Row{} : truncates_.back(); }
@@ -99,6 +81,13 @@ Dimension::Dimension(const Opening &opening)
         for_each_truncate(layout_, [&](scd::Row sequence) { insert_truncate(sequence); });
     if (opening.is_new)
         writer_.load_directly();
+}
+
+LiveRows *Dimension::live_rows()
+{
+    if (!snapshot_)
+        return nullptr;
+    return (layout_.pass.inspects ? open_adopted_rows : open_live_rows)(layout_, *snapshot_);
 }
 
 bool Dimension::insert_truncate(scd::Row sequence)

@@ -20,8 +20,11 @@ std::optional<Datum> latest_instant(const Layout &layout, std::optional<Datum> b
     const auto add_table = [&](Oid table, const Vec<const char *> &columns) {
         sql << ", (SELECT greatest(NULL";
         for (const char *name : columns) {
-            if (name != nullptr)
-                sql << ", max(" << pg::Ident{name} << ") FILTER (WHERE $1 IS NULL OR " << pg::Ident{name} << " < $1)";
+            if (name == nullptr)
+                continue;
+            sql << ", max(" << pg::Ident{name} << ")";
+            if (before)
+                sql << " FILTER (WHERE " << pg::Ident{name} << " < $1)";
         }
         sql << ")::" << pg::plain_type(type) << " FROM " << pg::Table{table} << " GROUP BY ())";
     };

@@ -55,6 +55,8 @@ RowCursor::RowCursor(const Layout &layout, Snapshot snapshot)
       flag_(layout.shape.position_of(&FlowOptions::is_current_column))
 {
     row_.values = row_of(cursor_.values(), cursor_.nulls(), layout.shape.position_of(held_role));
+    if (const char *flag = layout.flow.options.is_current_column)
+        flag_type_ = pg::required_column(layout.flow.target(), flag).type.oid;
     if (layout.flow.keeps_previous())
         row_.previous = row_of(cursor_.values(), cursor_.nulls(), layout.shape.position_of(previous_role));
 }
@@ -108,14 +110,12 @@ bool RowCursor::flag_is_right() const
     if (options.is_current_column == nullptr || cursor_.nulls()[flag_])
         return options.is_current_column == nullptr;
 
-    const Oid type = pg::required_column(options.target, options.is_current_column).type.oid;
     const Datum flag = cursor_.values()[flag_];
-    if (type == BOOLOID)
+    if (flag_type_ == BOOLOID)
         return DatumGetBool(flag) == !row_.to;
-    const char *expected = row_.to ? options.flag_false : options.flag_true;
-    const char *shown =
-        type == BPCHAROID ? TextDatumGetCString(OidFunctionCall1(F_RTRIM_TEXT, flag)) : pg::to_text(flag, type);
-    return same_text(shown, expected != nullptr ? expected : row_.to ? "false" : "true");
+    const char *shown = flag_type_ == BPCHAROID ? TextDatumGetCString(OidFunctionCall1(F_RTRIM_TEXT, flag))
+                                                : pg::to_text(flag, flag_type_);
+    return same_text(shown, flag_text(options, !row_.to));
 }
 
 void for_each_row_and_next(const Layout &layout, Snapshot snapshot,

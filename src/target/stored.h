@@ -36,6 +36,7 @@ private:
     int to_;
     int deleted_;
     int flag_;
+    Oid flag_type_ = InvalidOid;
     std::optional<Callback<void(scd::Row)>> on_stray_;
     scd::TargetRow row_;
 };

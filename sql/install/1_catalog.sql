@@ -166,7 +166,8 @@ CREATE TABLE cdc_scd.flow_progress (
     known_columns integer,           -- how many columns the flow had then
     paused boolean NOT NULL DEFAULT false,
     owed text NOT NULL DEFAULT 'nothing',  -- by the next batch: nothing, comparison, rereading or matching
-    replay_after bigint NOT NULL DEFAULT 0  -- a feed's changes up to this version are never read again
+    replay_after bigint NOT NULL DEFAULT 0,  -- a feed's changes up to this version are never read again
+    is_dated boolean NOT NULL DEFAULT false  -- the last snapshot was given its time
 );
 
 CREATE TABLE cdc_scd.batch (

@@ -12,7 +12,7 @@ ALTER TABLE cdc_scd.capture ENABLE ALWAYS TRIGGER note_restore;
 ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0;
 ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint text, ADD definition text,
     ADD known_columns integer, ADD paused boolean NOT NULL DEFAULT false, ADD owed text NOT NULL DEFAULT 'nothing',
-    ADD replay_after bigint NOT NULL DEFAULT 0;
+    ADD replay_after bigint NOT NULL DEFAULT 0, ADD is_dated boolean NOT NULL DEFAULT false;
 ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD source_owner text,
     ADD replays boolean NOT NULL DEFAULT false, ADD from_version bigint, ADD from_timestamp timestamptz,
     ADD initial_rows boolean NOT NULL DEFAULT true;

@@ -212,6 +212,9 @@ struct FlowColumn : Record {
     bool held() const { return target_name != nullptr; }
     // Whether the flow tells its events apart or orders them by it, and so cannot do without its old values.
     bool is_essential() const { return key_position || sequence_position || order_position; }
+    // At takes_over_at, current rows either get its values, or are matched with a key or sequence that has new ones.
+    bool awaits_values() const { return takes_over_at && (!is_essential() || earlier_role == EarlierRole::Unheld); }
+    bool was_replaced() const { return takes_over_at && !awaits_values(); }
     bool has_had_name(const char *name) const { return same_text(source_name, name) || has_name(former_names, name); }
     // Whether it has old values of which the source knows nothing: the flow retired them, ceased to hold the column, or
     // had them from an earlier source.
@@ -239,6 +242,7 @@ struct Checkpoint {
     CDC_COLUMN(std::optional<Version>, key_checked_version);
     CDC_COLUMN(const char *, definition) = nullptr;
     CDC_COLUMN(std::optional<int32>, known_columns);
+    CDC_COLUMN(bool, is_dated) = false;
 
     // Changes up to this version are applied.
     Version applied() const { return version.value_or(0); }

@@ -66,6 +66,10 @@ void carry_on_from_rows(Flow &flow, const Offer &offer)
     const Datum tomorrow = pg::instant_as(GetCurrentTimestamp() + USECS_PER_DAY, layout.instant_type());
     if (!progress.loaded && layout.compare_instants(*latest, tomorrow) > 0)
         check_future(layout, tomorrow);
+    else if (!progress.loaded && layout.sequence.empty() && DatumGetTimestampTz(*latest) > GetCurrentTimestamp())
+        warn(psprintf("the history of flow %s reaches %s, which is in the future", flow.name(),
+                      pg::to_text(*latest, TIMESTAMPTZOID)),
+             "No new version starts before then. Check that its times were read in the right time zone.");
     if (layout.sequence.empty())
         progress.checkpoint.clock =
             std::max(DatumGetTimestampTz(*latest), progress.checkpoint.clock.value_or(DT_NOBEGIN));

@@ -8,7 +8,9 @@
 #include "flow/locks.h"
 #include "flow/new_columns.h"
 #include "flow/new_source.h"
+#include "flow/pending.h"
 #include "model/condition.h"
+#include "pg/names.h"
 #include "pg/session.h"
 #include "source/kinds.h"
 #include "target/essentials.h"
@@ -25,6 +27,7 @@ Flow copy_of(const Flow &flow)
     copy.columns.append(flow.columns);
     copy.captures.append(flow.captures);
     copy.links.append(flow.links);
+    copy.retypings.append(flow.retypings);
     return copy;
 }
 
@@ -50,13 +53,15 @@ public:
 private:
     void require_to_fit();
     Flow read_options(Stage last);
+    void decline_columns();
     void follow_source();
+    Vec<Leaving> change_source(Oid relation);
     bool changes_shape();
     void take_options();
     void keep_sequences(const target::Choice &choice);
     void add_surrogate_key();
     void fill_current_rows(bool has_new_source);
-    void log_changes(Span<Argument> before) const;
+    void log_changes(Span<Argument> before, bool has_new_source) const;
 
     Flow flow_;
     const pg::Arguments &given_;
@@ -75,8 +80,13 @@ void Alteration::require_to_fit()
              "Drop it with cdc_scd.drop_flow(), and create another.");
     if (flow_.is_stream())
         return;
-    read_options(Stage::Plain);
+    const Flow wanted = read_options(Stage::Plain);
     require_options_to_fit(draft);
+    // What is pending may have the very row that the flow has stopped at.
+    if (wanted.options.on_bad_row == OnBadRow::Reject && flow_.options.on_bad_row != OnBadRow::Reject) {
+        flow_.options.on_bad_row = OnBadRow::Reject;
+        catalog::save(flow_.options);
+    }
 }
 
 // Returns the flow as the arguments would have it.
@@ -94,6 +104,48 @@ Flow Alteration::read_options(Stage last)
             set_options(draft, stage);
     }
     return wanted;
+}
+
+// A column that the source has just gained, and that the call leaves out, must not reach the target even once.
+void Alteration::decline_columns()
+{
+    const Draft draft{flow_, given_, is_whole_};
+    const bool lists_held = draft.names("columns") != nullptr;
+    const char *argument = lists_held ? "columns" : "except_columns";
+    if (draft.names(argument) == nullptr || !pg::exists(flow_.source()))
+        return;
+    const Vec<const char *> listed = pg::read_names(draft.names(argument), argument);
+    Vec<const char *> declined;
+    for (const pg::Column &column : pg::columns_of(flow_.source())) {
+        if (has_name(listed, column.name) != lists_held)
+            declined.push(column.name);
+    }
+    flow_.declined = declined;
+}
+
+Vec<Leaving> Alteration::change_source(Oid relation)
+{
+    // Columns are matched by the names that they have today, where the flow can still follow its old source.
+    attempt_on(flow_,
+               [&] { as_flow(flow_, [&] { target::follow_schema(flow_, source::open_source(flow_).offer()); }); });
+    Vec<Leaving> leaving = take_new_source(flow_, relation);
+    new_columns_ =
+        match_new_columns(flow_, [&](const char *argument) { return is_whole_ || !given_.is_null(argument); });
+
+    Vec<ColumnId> retired;
+    for (const FlowColumn *column : flow_.held_columns()) {
+        if (column->state == ColumnState::Retired)
+            retired.push(column->id);
+    }
+    follow_source();
+    for (const FlowColumn *column : flow_.held_columns()) {
+        if (column->state == ColumnState::Retired && !retired.contains(column->id))
+            warn(psprintf("flow %s keeps the old values of column \"%s\" in \"%s\"", flow_.name(), column->source_name,
+                          column->target_name),
+                 "They cannot be converted to the type that the new source has.");
+    }
+    as_flow(flow_, [&] { source::open_source(flow_).vet_options(offer_); });
+    return leaving;
 }
 
 // A flow may have stopped for a condition that the call replaces.
@@ -171,25 +223,21 @@ void Alteration::fill_current_rows(bool has_new_source)
 {
     if (!flow_.progress.loaded)
         return;
-    // A view's columns are filled by the pass over a changed view.
-    if (flow_.options.reads_view && flow_.has_takeover()) {
-        flow_.progress.checkpoint.definition = nullptr;
-        catalog::save(flow_.progress);
-    }
     BatchRequest request;
     request.limit.only_if_different = true;
     request.limit.only_fills = !has_new_source;
-    if (has_new_source || flow_.has_takeover())
+    if (has_new_source || (flow_.has_takeover() && !awaits_extract(flow_)))
         apply_batch(flow_, request);
 }
 
-void Alteration::log_changes(Span<Argument> before) const
+void Alteration::log_changes(Span<Argument> before, bool has_new_source) const
 {
-    const Vec<Argument> after = arguments_of(flow_);
+    const Vec<Argument> after = arguments_of(as_of_today(copy_of(flow_)));
     pg::Sql changes;
     pg::Separator comma;
     for (int i = 0; i < after.size(); i++) {
-        if (!same_text(before[i].value, after[i].value))
+        // A new source may have the old one's name.
+        if (!same_text(before[i].value, after[i].value) || (has_new_source && same_text(after[i].name, "source")))
             changes << comma() << after[i].name << " => " << (after[i].value != nullptr ? after[i].value : "DEFAULT");
     }
     if (*changes.text() != '\0')
@@ -199,37 +247,33 @@ void Alteration::log_changes(Span<Argument> before) const
 void Alteration::make()
 {
     require_writable();
+    const Vec<Argument> before = arguments_of(as_of_today(copy_of(flow_)));
     require_to_fit();
+    decline_columns();
+
     const std::optional<Oid> source = given_.optional_relation("source");
     const bool has_new_source = source && *source != flow_.source();
-    Vec<Argument> before = arguments_of(flow_);
     Vec<Leaving> leaving;
-
+    bool reshapes = false;
     if (has_new_source) {
-        // It may have the old one's name.
-        before[0].value = nullptr;
-        leaving = take_new_source(flow_, *source);
-        new_columns_ =
-            match_new_columns(flow_, [&](const char *argument) { return is_whole_ || !given_.is_null(argument); });
-    } else if (source && !is_whole_) {
-        confirm_source(flow_);
+        leaving = change_source(*source);
+    } else {
+        if (source && !is_whole_)
+            confirm_source(flow_);
+        follow_source();
+        reshapes = changes_shape();
     }
-    follow_source();
-
-    const bool reshapes = !has_new_source && changes_shape();
     if (reshapes) {
         require_read_committed(psprintf("change the columns of flow %s", flow_.name()));
         apply_pending(flow_);
         follow_source();
     }
-    if (has_new_source)
-        as_flow(flow_, [&] { source::open_source(flow_).vet_options(offer_); });
 
     take_options();
     if (has_new_source || reshapes)
         fill_current_rows(has_new_source);
     release_old_source(leaving);
-    log_changes(before);
+    log_changes(before, has_new_source);
 }
 
 } // namespace

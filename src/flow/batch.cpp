@@ -73,15 +73,6 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
     return batch.result();
 }
 
-void apply_pending(Flow &flow, bool is_last)
-{
-    BatchRequest request;
-    request.limit.only_if_different = true;
-    request.is_last = is_last;
-    if (flow.progress.loaded)
-        apply_batch(flow, request);
-}
-
 Offer catch_up(Flow &flow)
 {
     const source::Source &source = source::open_source(flow);

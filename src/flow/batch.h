@@ -28,10 +28,6 @@ struct BatchResult {
 // The caller holds the flow's lock.
 BatchResult apply_batch(Flow &flow, const BatchRequest &request);
 
-// For a call that is about to change the flow. A flow that has not loaded stays so, and an extract that finds no
-// difference does not count as one.
-void apply_pending(Flow &flow, bool is_last = false);
-
 // Straight after lock_flow, as the flow's owner: lets its tables follow the source's migrations. Returns what the
 // source offers, or fails if the flow cannot go on.
 Offer catch_up(Flow &flow);

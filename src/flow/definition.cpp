@@ -1,8 +1,11 @@
 #include "flow/definition.h"
 
+#include "catalog/condition_text.h"
+#include "catalog/locks.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
 #include "flow/printers.h"
+#include "model/condition.h"
 #include "pg/session.h"
 #include "source/kinds.h"
 #include "target/roles.h"
@@ -28,14 +31,8 @@ Vec<Argument> print_start(const FlowOptions &stream)
             {"initial_rows", stream.initial_rows ? nullptr : "false"}};
 }
 
-// As the next apply will, but in memory only.
 void follow_migrations(Flow &flow)
 {
-    if (const Oid successor = catalog::find_successor(flow.options); OidIsValid(successor))
-        flow.options.source = successor;
-    if (flow.is_cut_off())
-        return;
-
     const Offer offer = source::open_source(flow).offer();
     const target::NewRoles roles = target::assign_roles(flow, offer);
     for (FlowColumn &column : flow.columns) {
@@ -47,9 +44,24 @@ void follow_migrations(Flow &flow)
         if (roles.to_leave_out.contains(column.id))
             column.target_name = nullptr;
     }
+    // A column of a condition may have another type by now.
+    for (const auto condition : catalog::conditions) {
+        if (const char *&stored = flow.options.*condition)
+            pg::attempt([&] { as_flow(flow, [&] { stored = print_condition(bind_condition(stored, offer)); }); });
+    }
 }
 
 } // namespace
+
+Flow as_of_today(Flow flow)
+{
+    if (const Oid successor = catalog::find_successor(flow.options); OidIsValid(successor))
+        flow.options.source = successor;
+    const auto lacks_change_table = [](const Capture &capture) { return !pg::exists(capture.change_table); };
+    if (!flow.is_cut_off() && flow.captures.find(lacks_change_table) == nullptr)
+        follow_migrations(flow);
+    return flow;
+}
 
 Vec<Argument> arguments_of(const Flow &flow)
 {
@@ -60,9 +72,14 @@ Vec<Argument> arguments_of(const Flow &flow)
 
 const char *flow_definition(Oid target)
 {
-    Flow flow = load_flow(require_flow(target, "see its flow's definition"));
-    follow_migrations(flow);
+    const char *action = "see its flow's definition";
+    require_flow(target, action);
+    // For a moment, so that the records are not read halfway through a change.
+    const LOCKTAG tag = catalog::lock_tag(catalog::Lock::Flow, target);
+    LockAcquire(&tag, ShareLock, false, false);
+    const Flow flow = as_of_today(load_flow(require_flow(target, action)));
     const Vec<Argument> arguments = arguments_of(flow);
+    LockRelease(&tag, ShareLock, false);
 
     pg::Sql call;
     call << "SELECT cdc_scd." << (flow.is_stream() ? "create_stream(" : "create_flow(") << flow.argument() << ", "

@@ -42,8 +42,9 @@ using Printer = const char *(const Flow &flow);
     fail(ERRCODE_FEATURE_NOT_SUPPORTED,
          psprintf("cannot change %s of flow %s from %.200s to %.200s", option, flow.name(),
                   has != nullptr ? has : "its default", wanted != nullptr ? wanted : "its default"),
-         "Call cdc_scd.drop_flow(), alter the target to fit, and create the flow again with adopt => true.", nullptr,
-         place);
+         "To keep it, give what cdc_scd.flow_definition() shows. To change it, call cdc_scd.drop_flow(), alter the "
+         "target to fit, and create the flow again with adopt => true.",
+         nullptr, place);
 }
 
 template <typename Names>

@@ -5,6 +5,7 @@
 #include "flow/draft.h"
 #include "flow/isolation.h"
 #include "flow/locks.h"
+#include "flow/pending.h"
 #include "history/read.h"
 #include "pg/names.h"
 #include "pg/spi.h"

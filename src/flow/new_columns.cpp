@@ -11,9 +11,9 @@
 namespace cdc::flow {
 namespace {
 
-class Matching {
+class Handover {
 public:
-    explicit Matching(Flow &flow) : flow_(flow)
+    explicit Handover(Flow &flow) : flow_(flow)
     {
         old_.columns = std::exchange(flow.columns, {});
         as_flow(flow, [&] { offer_ = source::open_source(flow).first_offer(); });
@@ -39,7 +39,7 @@ private:
         return moves_.find([&](Move move) { return move.to == to; }) != nullptr;
     }
     void pair_up(const FlowColumn &old, bool in_any_case);
-    void leave_behind(const FlowColumn &old);
+    void keep_unmatched(const FlowColumn &old);
     [[noreturn]] void refuse(const FlowColumn &old, const char *use, const char *hint) const;
     void rename_ledger_columns() const;
 
@@ -48,9 +48,10 @@ private:
     Offer offer_;
     Vec<Move> moves_;
     int32 last_aside_ = 0;
+    Vec<const char *> lost_;
 };
 
-void Matching::refuse(const FlowColumn &old, const char *use, const char *hint) const
+void Handover::refuse(const FlowColumn &old, const char *use, const char *hint) const
 {
     const bool is_there = pg::find_column(flow_.source(), old.source_name).has_value();
     fail(ERRCODE_UNDEFINED_COLUMN,
@@ -60,7 +61,7 @@ void Matching::refuse(const FlowColumn &old, const char *use, const char *hint) 
 }
 
 // It keeps the type that it has in the target, until the flow follows the source's.
-void Matching::pair_up(const FlowColumn &old, bool in_any_case)
+void Handover::pair_up(const FlowColumn &old, bool in_any_case)
 {
     const Vec<pg::Column> live = offer_.live();
     const pg::Column *found =
@@ -82,7 +83,7 @@ void Matching::pair_up(const FlowColumn &old, bool in_any_case)
     }
 }
 
-void Matching::leave_behind(const FlowColumn &old)
+void Handover::keep_unmatched(const FlowColumn &old)
 {
     if (old.is_essential())
         refuse(old,
@@ -99,12 +100,10 @@ void Matching::leave_behind(const FlowColumn &old)
     column.takes_over_at.reset();
     moves_.push({old.id, column.id});
     if (old.live() && old.held())
-        warn(psprintf("%s has no column \"%s\" for flow %s to read", pg::qualified_name(flow_.source()),
-                      old.source_name, flow_.name()),
-             "Stored rows keep its values, and new ones have NULL.");
+        lost_.push(old.source_name);
 }
 
-Vec<ColumnId> Matching::match()
+Vec<ColumnId> Handover::match()
 {
     // A column that was dropped from the old source may be back, but not one that the flow was told to let go.
     for (const bool in_any_case : {false, true}) {
@@ -123,7 +122,7 @@ Vec<ColumnId> Matching::match()
     }
     for (const FlowColumn &old : old_.columns) {
         if (move_of(old.id) == nullptr)
-            leave_behind(old);
+            keep_unmatched(old);
     }
     for (FlowColumn &column : flow_.columns) {
         if (!column.is_set_aside() || !column.successor)
@@ -134,7 +133,7 @@ Vec<ColumnId> Matching::match()
     return unmatched;
 }
 
-void Matching::carry_condition(const char *&stored, const char *argument, bool is_replaced) const
+void Handover::carry_condition(const char *&stored, const char *argument, bool is_replaced) const
 {
     if (stored == nullptr || is_replaced) {
         stored = nullptr;
@@ -152,7 +151,7 @@ void Matching::carry_condition(const char *&stored, const char *argument, bool i
 }
 
 // In two steps, as one may get the name that another has.
-void Matching::rename_ledger_columns() const
+void Handover::rename_ledger_columns() const
 {
     const Oid ledger = flow_.options.ledger;
     Vec<std::array<const char *, 2>> passing;
@@ -175,8 +174,12 @@ void Matching::rename_ledger_columns() const
         pg::rename_column(ledger, from, to);
 }
 
-void Matching::store()
+void Handover::store()
 {
+    if (!lost_.empty())
+        warn(psprintf("%s lacks columns that flow %s holds: %s", pg::qualified_name(flow_.source()), flow_.name(),
+                      pg::name_list(lost_)),
+             "Stored rows keep their values, and new ones have NULL.");
     as_flow(flow_, [&] { rename_ledger_columns(); });
     catalog::remove_where(FlowColumn::table, "pkey", flow_.options.id);
     for (const Retyping &retyping : std::exchange(flow_.retypings, {}))
@@ -195,11 +198,11 @@ void Matching::store()
 
 Vec<ColumnId> match_new_columns(Flow &flow, Callback<bool(const char *argument)> is_replaced)
 {
-    Matching matching(flow);
-    Vec<ColumnId> unmatched = matching.match();
-    matching.carry_condition(flow.options.delete_condition, "apply_as_deletes", is_replaced("apply_as_deletes"));
-    matching.carry_condition(flow.options.truncate_condition, "apply_as_truncates", is_replaced("apply_as_truncates"));
-    matching.store();
+    Handover handover(flow);
+    Vec<ColumnId> unmatched = handover.match();
+    handover.carry_condition(flow.options.delete_condition, "apply_as_deletes", is_replaced("apply_as_deletes"));
+    handover.carry_condition(flow.options.truncate_condition, "apply_as_truncates", is_replaced("apply_as_truncates"));
+    handover.store();
     return unmatched;
 }
 

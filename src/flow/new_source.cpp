@@ -4,9 +4,9 @@
 #include "capture/versions.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
-#include "flow/batch.h"
 #include "flow/graph.h"
 #include "flow/isolation.h"
+#include "flow/pending.h"
 #include "flow/release.h"
 #include "flow/trouble.h"
 #include "pg/session.h"
@@ -14,14 +14,6 @@
 
 namespace cdc::flow {
 namespace {
-
-// Whether another try may succeed.
-bool is_passing(const ErrorData &error)
-{
-    const int category = ERRCODE_TO_CATEGORY(error.sqlerrcode);
-    return category == ERRCODE_TRANSACTION_ROLLBACK || category == ERRCODE_INSUFFICIENT_RESOURCES ||
-           error.sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
-}
 
 // Returns the version up to which the old source has nothing more to give. A new source is the way out for a flow that
 // cannot read its old one, so that is no error: captured changes are kept, and a polled source has none.
@@ -32,11 +24,9 @@ Version finish_old_source(Flow &flow)
 
     accept_gaps(flow);
     const bool is_captured = source::kind_of(flow.options).is(SourceKind::Captured);
-    ErrorData *error = pg::attempt([&] { is_captured ? require_able_to_go_on(flow) : apply_pending(flow, true); });
+    const ErrorData *error =
+        attempt_on(flow, [&] { is_captured ? require_able_to_go_on(flow) : apply_pending(flow, true); });
     if (error != nullptr) {
-        if (is_passing(*error))
-            ReThrowError(error);
-        flow = load_flow(catalog::get<FlowOptions>(flow.options.id));
         warn(psprintf("flow %s cannot apply what is pending from its old source: %s", flow.name(), error->message),
              "It goes on with the new source.");
         return flow.checkpoint().applied();
@@ -70,14 +60,21 @@ Vec<int32> untie(Flow &flow, Version applied)
     return ids;
 }
 
-void start_anew(Flow &flow, Version applied, bool shares_capture)
+void start_anew(Flow &flow, Version applied, Span<int32> shared)
 {
     Progress &progress = flow.progress;
     const SourceKind &kind = source::kind_of(flow.options);
     // A table that both sources read may have changed since, and those changes must keep their own times.
-    if (shares_capture && progress.loaded) {
+    if (!shared.empty() && progress.loaded) {
         progress.checkpoint.version.reset();
         progress.checkpoint.advance_to(applied);
+        for (FlowCapture &link : flow.links) {
+            if (shared.contains(link.capture_id)) {
+                link.joined_version = applied;
+                catalog::save(link);
+            }
+        }
+        accept_gaps(flow);
     }
     if (flow.is_stream() && progress.checkpoint.applied() < applied)
         fail(ERRCODE_OBJECT_IN_USE,
@@ -110,11 +107,14 @@ Vec<Leaving> take_new_source(Flow &flow, Oid relation)
     catalog::forget_former_names(flow.options.id, relation);
 
     Vec<Leaving> leaving;
+    Vec<int32> shared;
     for (const int32 id : old_captures) {
-        if (!capture_ids(flow.options).contains(id))
+        if (capture_ids(flow.options).contains(id))
+            shared.push(id);
+        else
             leaving.push({id, applied});
     }
-    start_anew(flow, applied, leaving.size() < old_captures.size());
+    start_anew(flow, applied, shared);
     if (flow.is_stream())
         warn(psprintf("stream %s goes on with the changes of %s, and gets no events for the rows in which that differs "
                       "from its old source",

@@ -129,7 +129,7 @@ constexpr std::initializer_list<Option> options{
      set_lookback, print_text<&FlowOptions::lookback>},
     {"max_delete_fraction",  whole,     any_type, Alterable, Stage::Rest,
      set_max_delete_fraction, print_max_delete_fraction},
-    {"on_bad_row",           any_kind,  any_type, Alterable, Stage::Rest,
+    {"on_bad_row",           any_kind,  any_type, Alterable, Stage::Plain,
      set_on_bad_row, print_on_bad_row},
     {"track_history",        any_kind,  tracking, Alterable, Stage::Rest,
      set_tracked_columns, print_tracked},

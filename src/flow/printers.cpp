@@ -37,7 +37,7 @@ const char *list_where(const Flow &flow, Callback<bool(const FlowColumn &)> test
     return as_list(ordered.size() == names.size() ? ordered : names);
 }
 
-const char *print_condition(const Flow &flow, const char *stored)
+const char *print_with_names(const Flow &flow, const char *stored)
 {
     if (stored == nullptr)
         return nullptr;
@@ -152,12 +152,12 @@ const char *print_except_columns(const Flow &flow)
 
 const char *print_delete_condition(const Flow &flow)
 {
-    return print_condition(flow, flow.options.delete_condition);
+    return print_with_names(flow, flow.options.delete_condition);
 }
 
 const char *print_truncate_condition(const Flow &flow)
 {
-    return print_condition(flow, flow.options.truncate_condition);
+    return print_with_names(flow, flow.options.truncate_condition);
 }
 
 const char *print_max_delete_fraction(const Flow &flow)

@@ -1,14 +1,18 @@
 #include "flow/reset.h"
 
+#include "capture/change_table.h"
+#include "capture/transaction.h"
 #include "catalog/store.h"
 #include "flow/batch.h"
 #include "flow/isolation.h"
 #include "flow/locks.h"
+#include "flow/pending.h"
 #include "flow/trouble.h"
 #include "pg/cast.h"
 #include "pg/session.h"
 #include "pg/spi.h"
 #include "source/event_sorter.h"
+#include "source/kinds.h"
 #include "target/instants.h"
 #include "target/ledger.h"
 #include "target/tables.h"
@@ -102,8 +106,33 @@ void forget_from(Flow &flow, const Offer &offer, Datum point, Batch &batch)
     const Layout layout(flow, offer);
     target::cut_ledger(layout, point);
     rewind_progress(flow.progress, layout, point);
-    if (flow.progress.loaded && flow.progress.owed == Owed::Nothing)
-        flow.progress.owed = Owed::Rereading;
+    // Read from the beginning, a row that was seen must still win a tie with an earlier one.
+    if (flow.checkpoint().watermark.empty())
+        delete_rows(flow.options.seen);
+}
+
+BatchResult forget(Flow &flow, std::optional<Datum> point)
+{
+    Batch batch(flow);
+    as_flow(flow, [&] {
+        const Offer offer = source::open_source(flow).offer();
+        if (point)
+            forget_from(flow, offer, *point, batch);
+        else
+            forget_everything(flow, *offer.kind, batch);
+    });
+    // Otherwise a repair would bring back the events that were forgotten.
+    flow.progress.replay_after = flow.checkpoint().applied();
+    batch.record();
+    return batch.result();
+}
+
+bool has_pending_changes(const Flow &flow)
+{
+    return flow.captures.find([&](const Capture &capture) {
+        return capture::has_unwritten_changes(capture.id) ||
+               capture::has_change_in(capture.change_table, {flow.checkpoint().applied()});
+    }) != nullptr;
 }
 
 // Under the caller's settings.
@@ -132,29 +161,32 @@ int64 reset_flow(Oid target, const char *from_point)
              psprintf("First call cdc_scd.alter_flow(%s, source => ...).", flow.argument()));
 
     const pg::CastSettings settings = pg::cast_settings();
-    int64 removed = 0;
-    const char *detail = "everything";
+    std::optional<Datum> point;
+    const char *extent = "everything";
     as_flow(flow, [&] {
-        const Offer offer = catch_up(flow);
+        const pg::Type type = catch_up(flow).instant_type(flow);
         require_no_children(flow);
-        Batch batch(flow);
-        if (from_point == nullptr) {
-            forget_everything(flow, *offer.kind, batch);
-        } else {
-            const pg::Type type = offer.instant_type(flow);
-            Datum point = 0;
-            pg::with_cast_settings(settings, [&] { point = read_point(from_point, type); });
-            detail = psprintf("from %s", pg::to_text(point, type.oid));
-            forget_from(flow, offer, point, batch);
-        }
-        // Otherwise a repair would bring back the events that were forgotten.
-        flow.progress.replay_after = flow.checkpoint().applied();
-        batch.record();
-        removed = batch.result().counts.deleted;
-        detail = psprintf("%s, in batch " INT64_FORMAT, detail, batch.result().batch_id.value_or(0));
+        if (from_point == nullptr)
+            return;
+        pg::with_cast_settings(settings, [&] { point = read_point(from_point, type); });
+        extent = psprintf("from %s", pg::to_text(*point, type.oid));
     });
-    catalog::log_call(flow.options.id, "reset", detail);
-    return removed;
+
+    const BatchResult result = forget(flow, point);
+    if (point) {
+        // What is forgotten must not depend on when the flow last ran. Pending corrections need the rewound rows.
+        const Version applied = flow.checkpoint().applied();
+        if (has_pending_changes(flow))
+            attempt_on(flow, [&] { apply_pending(flow); });
+        if (flow.checkpoint().applied() != applied)
+            forget(flow, point);
+        if (flow.progress.loaded && flow.progress.owed == Owed::Nothing)
+            flow.progress.owed = Owed::Rereading;
+        catalog::save(flow.progress);
+    }
+    catalog::log_call(flow.options.id, "reset",
+                      psprintf("%s, in batch " INT64_FORMAT, extent, result.batch_id.value_or(0)));
+    return result.counts.deleted;
 }
 
 } // namespace cdc::flow

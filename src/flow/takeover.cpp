@@ -5,11 +5,11 @@
 namespace cdc::flow {
 namespace {
 
-Vec<FlowColumn *> due_columns(const Flow &flow, const source::Source &source, bool essential)
+Vec<FlowColumn *> due_columns(const Flow &flow, const source::Source &source, bool replaced)
 {
     Vec<FlowColumn *> due;
     for (FlowColumn &column : flow.columns) {
-        if (column.takes_over_at && column.is_essential() == essential && source.has_reached(*column.takes_over_at))
+        if (column.takes_over_at && column.was_replaced() == replaced && source.has_reached(*column.takes_over_at))
             due.push(&column);
     }
     return due;
@@ -20,9 +20,12 @@ Vec<FlowColumn *> due_columns(const Flow &flow, const source::Source &source, bo
 void vet_replaced_sequence(Flow &flow, source::Source &source, const Offer &offer, Batch &batch)
 {
     const auto is_replaced = [](const FlowColumn &column) {
-        return column.sequence_position == 0 && column.takes_over_at;
+        return column.sequence_position == 0 && column.was_replaced();
     };
-    if (flow.columns.find(is_replaced) == nullptr || !source.begin_fill())
+    // The times of a new source catch up by themselves.
+    const bool may_restart = flow.progress.owed == Owed::Matching && !offer.kind->is(SourceKind::InOrder) &&
+                             !pg::is_date_or_time(offer.instant_type(flow).oid);
+    if ((flow.columns.find(is_replaced) == nullptr && !may_restart) || !source.begin_fill())
         return;
     batch.make_pass(offer, {}, [&](Pipeline &pipeline) {
         source.vet_sequence(pipeline.reading);
@@ -48,11 +51,9 @@ void match_source(Flow &flow, source::Source &source, const Offer &offer, Batch 
     const Vec<FlowColumn *> due = due_columns(flow, source, true);
     const bool rereads = flow.must_reread() && source.has_reached(flow.checkpoint().applied());
     if (std::optional<Pass> pass = due.empty() && !rereads ? std::nullopt : source.begin_repair()) {
-        const bool is_new_source = flow.progress.owed == Owed::Matching;
         // A watermark's source may have archived its old rows.
-        pass->spares_keys = offer.kind->is(SourceKind::OrderBy) && !is_new_source &&
+        pass->spares_keys = offer.kind->is(SourceKind::OrderBy) && flow.progress.owed != Owed::Matching &&
                             due.find([](const FlowColumn *column) { return column->key_position; }) == nullptr;
-        pass->keeps_ties = !pass->corrects && due.empty() && !is_new_source;
         batch.make_pass(offer, *pass, [&](Pipeline &pipeline) { return source.repair(pipeline.reading); });
     }
     for (FlowColumn *column : due)

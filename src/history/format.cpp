@@ -29,9 +29,9 @@ Format own_format(const Flow &flow)
     return {nullptr, options.valid_from_column, options.valid_to_column, marks, nullptr};
 }
 
-class Matching {
+class ColumnSearch {
 public:
-    Matching(const Layout &layout, const Request &request)
+    ColumnSearch(const Layout &layout, const Request &request)
         : layout_(layout), request_(request), has_(pg::columns_of(request.relation)),
           name_(pg::qualified_name(request.relation))
     {
@@ -52,12 +52,12 @@ private:
     Vec<const pg::Column *> used_;
 };
 
-const pg::Column *Matching::find(const char *name)
+const pg::Column *ColumnSearch::find(const char *name)
 {
     return used_.push(pg::named_in_any_case(has_, name, request_.relation));
 }
 
-const pg::Column *Matching::require(const char *name, const char *argument)
+const pg::Column *ColumnSearch::require(const char *name, const char *argument)
 {
     if (const pg::Column *column = find(name))
         return column;
@@ -68,7 +68,7 @@ const pg::Column *Matching::require(const char *name, const char *argument)
                   pg::name_list(pg::names_of(has_))));
 }
 
-void Matching::match_period(Columns &columns)
+void ColumnSearch::match_period(Columns &columns)
 {
     const Format format = request_.format != nullptr ? *request_.format : own_format(layout_.flow);
     columns.from = require(request_.valid_from != nullptr ? request_.valid_from : format.valid_from, "valid_from");
@@ -81,7 +81,7 @@ void Matching::match_period(Columns &columns)
         request_.is_deleted != nullptr ? require(request_.is_deleted, "is_deleted") : find(format.is_deleted);
 }
 
-void Matching::report_unmatched(const Columns &columns) const
+void ColumnSearch::report_unmatched(const Columns &columns) const
 {
     const FlowOptions &options = layout_.flow.options;
     Vec<const char *> ignored;
@@ -101,7 +101,7 @@ void Matching::report_unmatched(const Columns &columns) const
                 errmsg("columns that %s lacks, and that are NULL in its versions: %s", name_, pg::name_list(lacking)));
 }
 
-Columns Matching::match()
+Columns ColumnSearch::match()
 {
     Columns columns;
     match_period(columns);
@@ -127,7 +127,7 @@ Span<const Format> formats()
 
 Columns match_columns(const Layout &layout, const Request &request)
 {
-    return Matching(layout, request).match();
+    return ColumnSearch(layout, request).match();
 }
 
 } // namespace cdc::history

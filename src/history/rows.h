@@ -14,6 +14,7 @@ struct Findings {
     Faults refused;
     Faults dropped;
     Faults trimmed;
+    Faults passed_over;
 };
 
 inline constexpr const char *empty_period = "an empty or backward period";

@@ -62,10 +62,18 @@ std::optional<Datum> Versions::end_before(scd::Row following)
     };
     const std::optional<Datum> other_end = optional_part(following, row_to);
     const bool same_end = to && other_end ? times_.compare(*to, *other_end) == 0 : !to && !other_end;
-    if (same_end && times_.compare(part(row, row_from), start) == 0)
-        findings_.refused.add("an overlap of different rows with the same period", both);
+    const bool same_start = times_.compare(part(row, row_from), start) == 0;
+    if (same_start && same_end)
+        findings_.refused.add(layout_.value_columns().identical(row, following) && optional_part(row, row_number)
+                                  ? "an overlap of a row with its repeat under another surrogate key"
+                                  : "an overlap of different rows with the same period",
+                              both);
+    else if (!trims_)
+        findings_.refused.add("an overlap", both);
+    else if (same_start)
+        findings_.dropped.add("an overlap with a longer version of the same start", both);
     else
-        (trims_ ? findings_.trimmed : findings_.refused).add("an overlap", both);
+        findings_.trimmed.add("an overlap", both);
     return start;
 }
 
@@ -86,8 +94,19 @@ bool Versions::take(scd::Row next)
     period_.to = to ? std::optional(times_.as_instant(*to)) : std::nullopt;
     if (!period_.to || layout_.compare_instants(*period_.to, period_.from) > 0)
         return !period_.deleted || layout_.rules.deletes == Deletes::Mark;
-    findings_.dropped.add(empty_period, [&] { return psprintf("%s %s", layout_.describe_key(row), describe(row)); });
+    // One that has lost an overlap is counted already.
+    const std::optional<Datum> given = optional_part(row, row_to);
+    const Datum from = part(row, row_from);
+    if ((given && times_.compare(*given, from) <= 0) || (to && times_.compare(*to, from) > 0))
+        findings_.dropped.add(empty_period,
+                              [&] { return psprintf("%s %s", layout_.describe_key(row), describe(row)); });
     return false;
+}
+
+void Versions::pass_over()
+{
+    findings_.passed_over.add("a start that is not before the flow's own history",
+                              [&] { return layout_.describe_row(period_); });
 }
 
 const scd::TargetRow *Versions::next()

@@ -1,5 +1,6 @@
 #include "model/column_fit.h"
 
+#include "pg/cast.h"
 #include "pg/error.h"
 #include "pg/sql.h"
 
@@ -30,8 +31,11 @@ void require_to_fit(Oid table, const pg::Column &existing, pg::Type wanted)
         fail(ERRCODE_DATATYPE_MISMATCH,
              psprintf("column \"%s\" of %s has type %s, where the flow needs %s", existing.name,
                       pg::qualified_name(table), describe(existing.type), describe(wanted)),
-             psprintf("Run: ALTER TABLE %s ALTER %s TYPE %s. Or rename the column out of the way.",
-                      pg::qualified_name(table), quote_identifier(existing.name), describe(wanted)));
+             psprintf("Run: ALTER TABLE %s ALTER %s TYPE %s%s. Or rename the column out of the way.",
+                      pg::qualified_name(table), quote_identifier(existing.name), describe(wanted),
+                      pg::can_assign(existing.type.oid, wanted.oid)
+                          ? ""
+                          : psprintf(" USING %s::text::%s", quote_identifier(existing.name), pg::type_name(wanted))));
 }
 
 void require_readable_as(Oid table, const char *column, pg::Type type)

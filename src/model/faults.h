@@ -13,6 +13,7 @@ public:
 
     bool empty() const { return causes_.empty(); }
     bool has(const char *cause) const;
+    bool has_only(const char *cause) const { return causes_.size() == 1 && has(cause); }
     // Such as: overlap in 2 rows, first (id)=(7); no key in 1 row, first (id)=(NULL).
     const char *summary() const;
     // A line for each row that is shown.

@@ -17,6 +17,9 @@ struct Flow {
     Vec<FlowCapture> links;
     // Those that its tables have yet to follow, oldest first.
     Vec<Retyping> retypings{};
+    // For a call that changes which columns it holds: those of its source that it must not take up as new ones
+    // meanwhile.
+    Span<const char *> declined{};
 
     Oid target() const { return options.target; }
     // InvalidOid once it is dropped.

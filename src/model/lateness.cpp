@@ -35,13 +35,17 @@ const char *read_distance(const Flow &flow, const char *text, const char *argume
     return text;
 }
 
+std::optional<Datum> pruned_before(const Layout &layout)
+{
+    const char *text = layout.flow.progress.pruned_before;
+    return text != nullptr ? std::optional(pg::from_text(text, layout.instant_type())) : std::nullopt;
+}
+
 std::optional<Datum> earliest_allowed(const Layout &layout)
 {
     const Progress &progress = layout.flow.progress;
     const pg::Type type = layout.instant_type();
-    std::optional<Datum> earliest;
-    if (progress.pruned_before != nullptr)
-        earliest = pg::from_text(progress.pruned_before, type);
+    const std::optional<Datum> earliest = pruned_before(layout);
     if (progress.newest == nullptr || layout.flow.options.max_lateness == nullptr)
         return earliest;
 

@@ -12,4 +12,7 @@ const char *read_distance(const Flow &flow, const char *text, const char *argume
 // moves back.
 std::optional<Datum> earliest_allowed(const Layout &layout);
 
+// Where the ledger begins, if it was ever pruned.
+std::optional<Datum> pruned_before(const Layout &layout);
+
 } // namespace cdc

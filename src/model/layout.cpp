@@ -41,7 +41,7 @@ scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column)
     if (predecessor < layout.width() && !column.takes_over_at)
         rule.predecessor = predecessor;
     if (!layout.flow.is_being_filled(column)) {
-        if (column.takes_over_at && !column.is_essential()) {
+        if (column.awaits_values()) {
             rule.is_new = column.earlier_role == EarlierRole::New;
             rule.tracked = rule.is_new || column.earlier_role == EarlierRole::Tracked;
         }
@@ -62,7 +62,6 @@ scd::Rules rules_of(const Layout &layout)
     rules.deletes = options.deletes;
     rules.ignore_nulls = options.ignore_null_updates;
     rules.retime = (in_order || layout.pass.corrects) && !layout.sequence.empty();
-    rules.keeps_ties = layout.pass.keeps_ties;
     rules.recall = scd::recall_for(rules, in_order, !layout.sequence.empty());
     rules.width = layout.width();
     rules.sequence_count = layout.types.size() - layout.width();

@@ -20,8 +20,6 @@ struct Pass {
     bool spares_keys = false;
     // It reads all of an adopted target's live rows, and fails if any row is damaged.
     bool inspects = false;
-    // As scd::Rules::keeps_ties.
-    bool keeps_ties = false;
 };
 
 inline constexpr Pass correcting_pass{PG_INT64_MAX, true};

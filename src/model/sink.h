@@ -30,8 +30,9 @@ public:
     {
         return false;
     }
-    // Whether the key has had an event with a later instant. Empty if it has had none.
-    virtual std::optional<bool> has_later(scd::Row /*key*/, scd::Value /*instant*/) { return std::nullopt; }
+    // Of the key's latest event, until the next call on the sink. Empty if it has had none.
+    virtual std::optional<scd::Value> latest_instant(scd::Row /*key*/) { return std::nullopt; }
+
     // Why the event is too wide to be taken, or null.
     virtual const char *misfit(const scd::Event &) const { return nullptr; }
     // Null if there can be none.

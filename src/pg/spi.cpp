@@ -106,6 +106,14 @@ Vec<const char *> query_texts(const Sql &sql, const Parameters &parameters)
     return texts;
 }
 
+bool has_rows(Oid table)
+{
+    bool found = false;
+    with_latest_snapshot(
+        [&](Snapshot) { found = query_value(Sql() << "SELECT 1 FROM " << Table{table} << " LIMIT 1").has_value(); });
+    return found;
+}
+
 Vec<Oid> lock_relations_of(const Sql &sql)
 {
     Vec<Oid> relations;

@@ -21,8 +21,11 @@ int64 execute(const Sql &sql, const Parameters &parameters = {});
 void query(const Sql &sql, const Parameters &parameters, Callback<bool(TupleTableSlot *)> visit);
 // The first column of the first row. Empty if that is NULL or missing.
 std::optional<Datum> query_value(const Sql &sql, const Parameters &parameters = {});
-// The first column of each row of a query on the system catalogs, as they are now and under the fixed search_path.
+// The first column of each row of a query, under a snapshot taken now and the fixed search_path.
 Vec<const char *> query_texts(const Sql &sql, const Parameters &parameters);
+
+// As it is now.
+bool has_rows(Oid table);
 
 // Plans a query without running it. That locks the relations it would read, which are returned.
 Vec<Oid> lock_relations_of(const Sql &sql);

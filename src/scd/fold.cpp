@@ -214,7 +214,7 @@ void Fold::merge_events()
         const int order = fresh == nullptr ? -1
                           : old == nullptr ? 1
                                            : sequence_.compare(old->sequence, fresh->sequence);
-        const bool old_wins = order < 0 || (order == 0 && rules_.keeps_ties);
+        const bool old_wins = order < 0 || (order == 0 && fresh->yields);
         Memo winner =
             old_wins ? *old
                      : Memo{MemoKind::Event, fresh->operation == Operation::Delete, fresh->values, fresh->sequence, {}};

@@ -65,7 +65,7 @@ bool Intake::admit()
     if (latest_from_ != Latest::None) {
         // A tie replaces a stored event, but not one of this batch: that one arrived later.
         const int order = sequence_.compare(event_.sequence, latest_.row());
-        if (order < 0 || (order == 0 && (touch || rules_.keeps_ties || latest_from_ == Latest::Admitted)))
+        if (order < 0 || (order == 0 && (touch || event_.yields || latest_from_ == Latest::Admitted)))
             return false;
     }
     if (!touch) {

@@ -23,6 +23,8 @@ struct Event {
     Row sequence;
     // When the event was committed or seen, as an instant. Only for Rules::retime.
     std::optional<Value> observed;
+    // It does not replace a stored event with the same sequence.
+    bool yields = false;
 };
 
 // In order of arrival under Rules::retime. Otherwise by sequence, and within a tie the last arrival first.
@@ -61,6 +63,8 @@ struct TargetRow {
 class KeyPeriods {
 public:
     virtual const TargetRow *next() = 0;
+    // The last one is not taken, as the target's own history has begun by then.
+    virtual void pass_over() = 0;
 
 protected:
     ~KeyPeriods() = default;

@@ -22,6 +22,8 @@ void Prepender::prepend_key(KeyPeriods &periods, std::optional<Value> lacking_at
         instant_.cells->allow_cancel();
         if (!limit || before(period->from, *limit))
             take(*period, lacking_at);
+        else
+            periods.pass_over();
     }
 
     // A period that brings a surrogate key must stay a row, as facts refer to it.

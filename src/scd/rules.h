@@ -34,8 +34,6 @@ struct Rules {
     // Never rewrite the past: move an event that is not after its key's latest.
     bool retime = false;
 
-    // An event that ties with a stored one does not replace it: it is read again, and may be the earlier arrival.
-    bool keeps_ties = false;
     int width = 0;
     const ColumnRule *columns = nullptr;
     int sequence_count = 1;

@@ -98,6 +98,7 @@ Checkpoint ExtractSource::read(Reading &reading)
     Checkpoint reached = flow_.checkpoint();
     if (reading.events > 0 || !limit_.only_if_different) {
         reached.clock = taken_at;
+        reached.is_dated = limit_.extracted_at.has_value();
         reached.text = time_text(taken_at);
     }
     return reached;

@@ -72,7 +72,7 @@ std::optional<Pass> FeedSource::begin_repair()
 Checkpoint FeedSource::repair(Reading &reading)
 {
     read_feed_again(
-        reading, captured_input(reading.layout), flow_.must_reread() ? "reading the source of" : "the repair of",
+        reading, captured_input(reading.layout), flow_.must_reread() ? "reading the new source of" : "the repair of",
         [&](UnorderedEvents &events) { add_rows_at_checkpoint(reading.snapshot, events); },
         [&](UnorderedEvents &events) {
             int64 arrival = after_first_load;
@@ -96,14 +96,18 @@ void read_feed_again(Reading &reading, const Input &input, const char *occasion,
     events.skip_bad_rows();
     add_rows(events);
     const int64 rows = reading.events;
-    const int64 bad_rows = events.skipped();
+    int64 bad_rows = events.skipped();
 
     // Rows lie in the feed in any order. While the change table has them, it tells which of two that tie came later.
     add_applied_changes(events);
+    bad_rows -= events.skipped();
     events.fold();
+    bad_rows += events.skipped();
+
     reading.events = reading.events > 0 ? std::max<int64>(rows, 1) : 0;
 
-    if (bad_rows > 0)
+    // After a reset, earlier batches have applied or rejected them all.
+    if (bad_rows > 0 && reading.layout.flow.progress.owed != Owed::Rereading)
         warn(psprintf("%s %s passed over " INT64_FORMAT " bad or too late rows of the feed", occasion,
                       reading.layout.flow.name(), bad_rows),
              "They are still in the feed. Those that came while its triggers were off are not in cdc_scd.rejects.");

@@ -9,7 +9,7 @@ Filling::Filling(Reading &reading, const Input &input, Version version)
       values_(layout_.value_columns()), sequence_(layout_.sequence_columns())
 {
     for (const FlowColumn *column : layout_.held)
-        due_.push(column->takes_over_at && *column->takes_over_at <= version && !column->is_essential());
+        due_.push(column->awaits_values() && column->takes_over_at <= version);
     if (const char *newest = layout_.flow.progress.newest; newest != nullptr && !in_order_)
         newest_ = pg::from_text(newest, layout_.instant_type());
 }

@@ -6,6 +6,7 @@
 #include "catalog/store.h"
 #include "model/offer_by_name.h"
 #include "pg/session.h"
+#include "source/filling.h"
 #include "source/polled.h"
 
 namespace cdc::source {
@@ -182,7 +183,7 @@ const char *ViewSource::digest() const
         }
     }
     // So may a column of the view: one that a flow gains has yet to be filled.
-    captured << ";" << flow_.columns.size();
+    captured << ";" << flow_.last_column_number();
     with_view_settings(
         [&] { digest_ = MemoryContextStrdup(context_, view::digest_of(definition(), captured.text())); });
     return digest_;
@@ -265,6 +266,23 @@ Checkpoint ViewSource::read(Reading &reading)
     if (is_last || !flow_.progress.loaded)
         note_definition(reached);
     return reached;
+}
+
+// The pass over a changed view fills its columns itself.
+bool ViewSource::begin_fill()
+{
+    if (!has_caught_up_)
+        lock_tables();
+    return !has_caught_up_;
+}
+
+void ViewSource::fill(Reading &reading)
+{
+    with_view_settings([&] {
+        Filling filling(reading, projected_input(reading.layout), flow_.checkpoint().applied());
+        for_each_row(reading, [&](TupleTableSlot *row) { filling.add(row); });
+        filling.finish();
+    });
 }
 
 Checkpoint ViewSource::repair(Reading &reading)

@@ -21,6 +21,8 @@ public:
     std::optional<Pass> next_pass(const Offer &offer) override;
     Checkpoint read(Reading &reading) final;
     bool has_reached(Version) const override { return !is_redefined(); }
+    bool begin_fill() final;
+    void fill(Reading &reading) final;
     Checkpoint repair(Reading &reading) final;
 
 protected:
@@ -32,6 +34,8 @@ protected:
     // The two halves of a batch, which move `reached` on. They run under the view's fixed settings.
     virtual void read_pending(Reading &reading, Checkpoint &reached) = 0;
     virtual void read_again(Reading &reading, Checkpoint &reached, Cause cause) = 0;
+    // The view's rows at the checkpoint, in the shape of projected_input. Under those settings too.
+    virtual void for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit) = 0;
 
     Offer columns() const override;
     bool has_work() const override;

@@ -43,8 +43,7 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
         if (reading.layout.sequence.empty()) {
             if (difference == Difference::None)
                 return;
-            const bool is_initial =
-                moment.initial && !reading.sink.has_later(event.values, *moment.initial).has_value();
+            const bool is_initial = moment.initial && !reading.sink.latest_instant(event.values);
             event.sequence = row_of(is_initial ? &*moment.initial : &moment.sequence, &not_null);
         } else if (event.sequence && (purpose != Purpose::Repair || reading.layout.flow.must_reread())) {
             reading.newest.note(event);
@@ -61,6 +60,11 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
         sorter.emplace(reading.layout, EventSorter::Order::Arrival).set_observed(moment.observed);
     yield_state(comparison);
     result.live_rows = comparison.finish();
+
+    if (has_past(reading.layout) && result.deletes > 0)
+        ereport(reading.layout.flow.keeps_history() || reading.layout.rules.deletes == Deletes::Mark ? NOTICE : WARNING,
+                errmsg("flow %s deletes " INT64_FORMAT " %s that its source lacks", reading.layout.flow.name(),
+                       result.deletes, result.deletes == 1 ? "key" : "keys"));
 
     // A key's several rows may add to its history without changing how it ends.
     int64 changed_keys = 0;

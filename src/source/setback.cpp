@@ -28,17 +28,19 @@ void require_no_setback(Reading &reading, const Input &input, RowScan scan_rows)
     sorter.for_each_key([&] {
         while (const scd::Event *event = sorter.next())
             last.assign(event->sequence);
-        if (const std::optional<bool> behind = reading.sink.has_later(sorter.key(), last.first()))
-            majority_behind += *behind ? 1 : -1;
+        if (const std::optional<scd::Value> latest = reading.sink.latest_instant(sorter.key()))
+            majority_behind += layout.compare_instants(*latest, last.first()) > 0 ? 1 : -1;
     });
-    if (!has_caught_up && majority_behind > 0)
-        fail(ERRCODE_DATA_EXCEPTION,
-             psprintf("flow %s cannot follow column \"%s\": its values were moved back, behind %s, which the flow has "
-                      "applied",
-                      layout.flow.name(), layout.sequence[0]->source_name, newest),
-             "Take the migration back. Or call cdc_scd.drop_flow(), convert the target's values too, and create the "
-             "flow "
-             "again with adopt => true.");
+    if (has_caught_up || majority_behind <= 0)
+        return;
+    const bool is_new_source = layout.flow.progress.owed == Owed::Matching;
+    fail(ERRCODE_DATA_EXCEPTION,
+         psprintf("flow %s cannot follow column \"%s\": its values %s behind %s, which the flow has applied",
+                  layout.flow.name(), layout.sequence[0]->source_name,
+                  is_new_source ? "in the new source are" : "were moved back,", newest),
+         psprintf("%s Or call cdc_scd.drop_flow(), convert the target's values too, and create the flow again with "
+                  "adopt => true.",
+                  is_new_source ? "Have them carry on from there." : "Take the migration back."));
 }
 
 } // namespace cdc::source

@@ -2,14 +2,26 @@
 
 #include "model/lateness.h"
 #include "source/against_current.h"
+#include "source/rereading.h"
 
 namespace cdc::source {
 
 UnorderedEvents::UnorderedEvents(Reading &reading, const Input &input)
     : reading_(reading), layout_(reading.layout), sieve_(reading, input),
-      sorter_(layout_, EventSorter::Order::Sequence), truncate_(layout_.sequence_columns())
+      sorter_(layout_, EventSorter::Order::Sequence),
+      is_rereading_(layout_.flow.progress.owed == Owed::Matching && layout_.offer.kind->is(SourceKind::OrderBy)),
+      truncate_(layout_.sequence_columns())
 {
-    sieve_.refuse_before(earliest_allowed(layout_));
+    if (!is_rereading_)
+        sieve_.refuse_before(earliest_allowed(layout_));
+}
+
+void UnorderedEvents::skip_bad_rows()
+{
+    rejecting_ = false;
+    is_rereading_ = layout_.flow.must_reread();
+    if (is_rereading_)
+        sieve_.refuse_before(std::nullopt);
 }
 
 void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
@@ -28,6 +40,8 @@ void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
     reading_.newest.note(event);
     if (verdict == Verdict::Event) {
         sorter_.add(event, arrival);
+    } else if (is_rereading_ && is_pruned(event.sequence.values[0])) {
+        skipped_++;
     } else if (layout_.rules.deletes != Deletes::Ignore && reading_.sink.add_truncate(event.sequence)) {
         // Keys are folded again from the first new truncate on, or at the last one if only the last event counts.
         const int wanted = layout_.rules.recall == scd::Recall::LastInstant ? 1 : -1;
@@ -35,6 +49,12 @@ void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
         if (!std::exchange(has_truncate_, true) || sequence.compare(event.sequence, truncate_.row()) * wanted > 0)
             truncate_.assign(event.sequence);
     }
+}
+
+bool UnorderedEvents::is_pruned(scd::Value instant) const
+{
+    const std::optional<Datum> start = pruned_before(layout_);
+    return start && layout_.compare_instants(instant, *start) < 0;
 }
 
 void UnorderedEvents::touch_truncated_keys()
@@ -52,9 +72,17 @@ void UnorderedEvents::fold()
     std::optional<AgainstCurrent> checked;
     if (AgainstCurrent::is_needed(layout_))
         checked.emplace(layout_, reading_.sink, sorter_);
-    sorter_.for_each_key([&] { reading_.sink.take(sorter_.key(), checked ? checked->at(sorter_.key()) : sorter_); });
+    std::optional<Rereading> reread;
+    if (is_rereading_)
+        reread.emplace(layout_, reading_.sink);
+    sorter_.for_each_key([&] {
+        scd::KeyEvents &events = checked ? checked->at(sorter_.key()) : sorter_;
+        reading_.sink.take(sorter_.key(), reread ? reread->at(sorter_.key(), events) : events);
+    });
     if (checked)
         checked->close();
+    if (reread)
+        skipped_ += reread->passed_over();
 }
 
 } // namespace cdc::source

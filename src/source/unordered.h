@@ -13,11 +13,12 @@ public:
     // Counts the row as an event. A `fault` that the source has found makes it a bad row.
     void add(TupleTableSlot *row, int64 arrival, const char *fault = nullptr);
     // For a repair, which sees again the bad rows that were rejected before.
-    void skip_bad_rows() { rejecting_ = false; }
+    void skip_bad_rows();
     int64 skipped() const { return skipped_; }
     void fold();
 
 private:
+    bool is_pruned(scd::Value instant) const;
     void touch_truncated_keys();
 
     Reading &reading_;
@@ -25,6 +26,7 @@ private:
     Sieve sieve_;
     EventSorter sorter_;
     bool rejecting_ = true;
+    bool is_rereading_;
     int64 skipped_ = 0;
     bool has_truncate_ = false;
     scd::RowCopy truncate_;

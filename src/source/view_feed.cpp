@@ -46,10 +46,16 @@ private:
     bool is_event(Change change) const override { return change.adds(); }
     void read_pending(Reading &reading, Checkpoint &reached) override;
     void read_again(Reading &reading, Checkpoint &reached, Cause cause) override;
+    void for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit) override;
 
     bool is_unread(const Capture &capture) const;
     void open_arms(const Reading &reading);
-    void add_rows(int capture, Version version, Snapshot snapshot, UnorderedEvents &events) const;
+    void scan_rows(int capture, Version version, Snapshot snapshot,
+                   Callback<void(TupleTableSlot *, int64)> visit) const;
+    void add_rows(int capture, Version version, Snapshot snapshot, UnorderedEvents &events) const
+    {
+        scan_rows(capture, version, snapshot, [&](TupleTableSlot *row, int64 number) { events.add(row, number); });
+    }
     void add_change(Change change, UnorderedEvents &events);
 
     Vec<Arm *> arms_;
@@ -71,14 +77,15 @@ void ViewFeed::open_arms(const Reading &reading)
         arms_.push(make<Arm>(*branch, fields, inputs_since(flow_.checkpoint().applied(), reading.snapshot)));
 }
 
-void ViewFeed::add_rows(int capture, Version version, Snapshot snapshot, UnorderedEvents &events) const
+void ViewFeed::scan_rows(int capture, Version version, Snapshot snapshot,
+                         Callback<void(TupleTableSlot *, int64)> visit) const
 {
     const Capture &read = flow_.captures[capture];
     capture::scan_source_at(read, leaves_[capture], version, snapshot, [&](TupleTableSlot *row, int64 number) {
         for (Arm *arm : arms_) {
             if (arm->table().capture().id != read.id)
                 continue;
-            arm->show(arm->table().load(row), [&](TupleTableSlot *shown) { events.add(shown, number); });
+            arm->show(arm->table().load(row), [&](TupleTableSlot *shown) { visit(shown, number); });
         }
     });
 }
@@ -104,6 +111,13 @@ void ViewFeed::read_pending(Reading &reading, Checkpoint &reached)
     events.fold();
 }
 
+void ViewFeed::for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit)
+{
+    open_arms(reading);
+    for (int i = 0; i < flow_.captures.size(); i++)
+        scan_rows(i, flow_.checkpoint().applied(), reading.snapshot, [&](TupleTableSlot *row, int64) { visit(row); });
+}
+
 std::optional<Pass> ViewFeed::begin_repair()
 {
     lock_tables();
@@ -119,9 +133,7 @@ void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
     }
     read_feed_again(
         reading, projected_input(reading.layout),
-        cause == Cause::NewDefinition ? "reading the changed view of"
-        : flow_.must_reread()         ? "reading the source of"
-                                      : "the repair of",
+        cause == Cause::NewDefinition ? "reading the changed view of" : "the repair of",
         [&](UnorderedEvents &events) {
             // Taken back past a migration, rows would lack the values of the columns that it retyped.
             for (int i = 0; i < flow_.captures.size(); i++) {

@@ -134,6 +134,7 @@ public:
 private:
     void read_pending(Reading &reading, Checkpoint &reached) override;
     void read_again(Reading &reading, Checkpoint &reached, Cause cause) override;
+    void for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit) override;
 
     view::History &open_history(const Offer &offer, const view::Inputs &inputs, bool keys_held) const;
     bool have_keys_held() const;
@@ -288,6 +289,14 @@ void ViewTable::read_again(Reading &reading, Checkpoint &reached, Cause cause)
               });
     if (reading.events > 0)
         reached = advanced;
+}
+
+void ViewTable::for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit)
+{
+    const Version applied = flow_.checkpoint().applied();
+    view::History &history = open_history(reading.layout.offer, inputs_since(applied, reading.snapshot), false);
+    history.for_each_row(applied, [&](const Sighting &sighting) { visit(sighting.row); });
+    history.close();
 }
 
 // Until the next apply, the target need not match a changed view.

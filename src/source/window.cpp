@@ -73,7 +73,7 @@ Window::Window(Reading &reading, std::optional<int64> batch_size)
     // After a migration, or in a new source, the values may lie further back. The checkpoint would hide every row to
     // come.
     if (has_checkpoint_ &&
-        (flow_.in_role(&FlowColumn::order_position)[0]->takes_over_at || flow_.progress.owed == Owed::Matching))
+        (flow_.in_role(&FlowColumn::order_position)[0]->was_replaced() || flow_.progress.owed == Owed::Matching))
         has_checkpoint_ =
             pg::query_value(Sql() << "SELECT 1 FROM " << Table{flow_.source()} << " WHERE " << Ident{names_[0]}
                                   << Operator{types_[0].oid, BTGreaterEqualStrategyNumber} << "$1 LIMIT 1",

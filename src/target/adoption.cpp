@@ -123,6 +123,22 @@ Respelling of_flags(const Flow &flow, bool is_new)
     return {flag.name, (right << "::" << pg::plain_type(flag.type.oid)).text(), condition.text()};
 }
 
+void require_flags_to_be_truth_values(const Flow &flow)
+{
+    const pg::Column flag = pg::required_column(flow.target(), flow.options.is_current_column);
+    if (flag.type.oid == BOOLOID)
+        return;
+    const Ident name{flag.name};
+    const Vec<const char *> others =
+        pg::query_texts(Sql() << "SELECT " << name << "::text FROM " << Table{flow.target()} << " WHERE lower(btrim("
+                              << name << "::text)) NOT IN ('true', 'false') LIMIT 1",
+                        {});
+    if (!others.empty())
+        fail(ERRCODE_DATA_EXCEPTION,
+             psprintf("cannot adopt %s: column \"%s\" has the value '%.200s'", flow.name(), flag.name, others[0]),
+             "Name its two values, the current one first, as in flag_values => 'Y,N'.");
+}
+
 void respell(const Flow &flow, Span<Respelling> respellings)
 {
     // One scan shows that a clean table needs none of them.
@@ -173,6 +189,9 @@ void complete_shape(Flow &flow, Span<TargetColumn> wanted)
     const bool had_flag = pg::find_column(flow.target(), options.is_current_column).has_value();
     const std::optional<pg::Column> marks = pg::find_column(flow.target(), options.is_deleted_column);
     add_missing_columns(flow, wanted);
+
+    if (had_flag && options.flag_true == nullptr)
+        require_flags_to_be_truth_values(flow);
 
     Vec<Respelling> respellings;
     if (flow.keeps_history())

@@ -23,7 +23,7 @@ public:
     bool take(scd::Row key, scd::KeyEvents &events) override;
     bool fill(scd::Row values, const bool *filled) override;
     bool prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at) override;
-    std::optional<bool> has_later(scd::Row key, scd::Value instant) override;
+    std::optional<scd::Value> latest_instant(scd::Row key) override;
     const char *misfit(const scd::Event &event) const override { return room_.misfit(event); }
     LiveRows *live_rows() override;
 
@@ -129,11 +129,11 @@ void Dimension::for_each_key_from(scd::Value instant, Callback<void(scd::Row)> v
         for_each_memo_from(layout_, instant, *snapshot_, visit);
 }
 
-std::optional<bool> Dimension::has_later(scd::Row key, scd::Value instant)
+std::optional<scd::Value> Dimension::latest_instant(scd::Row key)
 {
     stored_.set_key(key);
     const scd::Row latest = fold().latest_sequence();
-    return latest ? std::optional(layout_.compare_instants(latest.values[0], instant) > 0) : std::nullopt;
+    return latest ? std::optional(latest.values[0]) : std::nullopt;
 }
 
 bool Dimension::take(scd::Row key, scd::KeyEvents &events)
@@ -218,7 +218,8 @@ void Dimension::write(Counts &counts, Progress &progress)
     writer_.write(counts, progress);
     progress.has_truncates = progress.has_truncates || has_new_truncate_;
 
-    if (layout_.flow.options.max_lateness == nullptr)
+    // Events that are read again may still need it all.
+    if (layout_.flow.options.max_lateness == nullptr || layout_.flow.must_reread())
         return;
     if (const std::optional<Datum> earliest = earliest_allowed(layout_)) {
         prune_ledger(layout_, *earliest);

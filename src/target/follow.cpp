@@ -148,6 +148,10 @@ void Follower::rename_all() const
         if (column.state != ColumnState::Retired && !same_text(column.followed_name, column.source_name))
             renamed.push(&column);
     }
+    for (FlowColumn *column : renamed) {
+        if (column->live() && column->held())
+            following(flow_, *column, [&] { take_back(*column); });
+    }
     for (const bool last_pass : {false, true}) {
         for (FlowColumn *column : renamed) {
             if (last_pass)
@@ -240,7 +244,7 @@ bool Follower::take_back(FlowColumn &column) const
     });
     if (left == nullptr)
         return false;
-    if (chosen_.contains(column.id) && type_of(*left) == type_of(column) &&
+    if (!column.held() && chosen_.contains(column.id) && type_of(*left) == type_of(column) &&
         same_text(left->collation_name, column.collation_name)) {
         hand_over_values(flow_, *left, column);
         left->tracked = false;

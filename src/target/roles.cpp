@@ -74,7 +74,8 @@ void Assignment::add(const Offered &offered)
     FlowColumn &column = flow_.columns.push(new_flow_column(flow_, offered));
     column.successor.reset();
     roles_.added.push(column.id);
-    const bool wanted = flow_.options.all_columns && OidIsValid(offered.type.oid);
+    const bool wanted =
+        flow_.options.all_columns && OidIsValid(offered.type.oid) && !has_name(flow_.declined, offered.name);
     set_wanted(column, wanted);
     column.tracked = wanted && flow_.options.track_new_columns;
 }

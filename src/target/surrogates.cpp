@@ -12,15 +12,16 @@ using pg::Ident;
 using pg::Sql;
 using pg::Table;
 
-// Empty if no row has one.
-std::optional<int64> greatest_number(const Flow &flow)
+// The sequence of a serial or identity column also knows the numbers of rows that were deleted.
+int64 greatest_number(const Flow &flow)
 {
-    std::optional<Datum> greatest;
-    pg::with_latest_snapshot([&](Snapshot) {
-        greatest = pg::query_value(Sql() << "SELECT max(" << Ident{flow.options.surrogate_key} << ")::int8 FROM "
-                                         << Table{flow.target()});
-    });
-    return greatest ? std::optional(DatumGetInt64(*greatest)) : std::nullopt;
+    const char *name = flow.options.surrogate_key;
+    Sql sql;
+    sql << "SELECT greatest(0, max(" << Ident{name} << ")::int8, pg_sequence_last_value(pg_get_serial_sequence("
+        << flow.argument() << ", " << pg::Literal{name} << ")::regclass)) FROM " << Table{flow.target()};
+    int64 greatest = 0;
+    pg::with_latest_snapshot([&](Snapshot) { greatest = DatumGetInt64(pg::query_value(sql).value_or(0)); });
+    return greatest;
 }
 
 int64 number_the_rest(const Flow &flow)
@@ -55,7 +56,7 @@ void number_rows(Flow &flow)
     else
         require_distinct_numbers(flow);
 
-    flow.progress.last_surrogate = std::max(flow.progress.last_surrogate, greatest_number(flow).value_or(0));
+    flow.progress.last_surrogate = std::max(flow.progress.last_surrogate, greatest_number(flow));
     if (!existing || !existing->not_null)
         flow.progress.last_surrogate += number_the_rest(flow);
     if (existing)
@@ -76,11 +77,11 @@ void require_distinct_numbers(const Flow &flow)
         return;
     Faults faults;
     Sql sql;
-    sql << "SELECT n::text FROM (SELECT " << number << ", count(*) OVER (PARTITION BY " << number << ") FROM "
-        << Table{flow.target()} << ") s (n, uses) WHERE n IS NOT NULL AND uses > 1";
+    sql << "SELECT " << number << "::text FROM " << Table{flow.target()} << " t GROUP BY t." << number
+        << " HAVING count(" << number << ") > 1 ORDER BY t." << number;
     pg::with_latest_snapshot([&](Snapshot) {
         pg::query(sql, {}, [&](TupleTableSlot *row) {
-            faults.add("a shared number", [&] {
+            faults.add("a number that later rows have too", [&] {
                 return psprintf("(%s)=(%s)", quote_identifier(number.name), TextDatumGetCString(row->tts_values[0]));
             });
             return true;

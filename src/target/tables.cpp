@@ -33,15 +33,6 @@ Vec<TargetColumn> wanted_columns(const Flow &flow, const Offer &offer)
     return columns;
 }
 
-bool has_rows(Oid table)
-{
-    bool found = false;
-    pg::with_latest_snapshot([&](Snapshot) {
-        found = pg::query_value(Sql() << "SELECT 1 FROM " << Table{table} << " LIMIT 1").has_value();
-    });
-    return found;
-}
-
 const char *unusable(const Flow &flow, Oid table)
 {
     const char kind = get_rel_relkind(table);
@@ -69,7 +60,7 @@ void require_usable(const Flow &flow, bool adopts)
     const char *hint = find_flow(table) && !flow.is_stream()
                            ? "Name another table, or give or_alter => true to change that flow."
                            : "Name a new table, or an empty one with the right columns.";
-    if (reason == nullptr && !adopts && has_rows(table)) {
+    if (reason == nullptr && !adopts && pg::has_rows(table)) {
         reason = "it is not empty";
         hint = flow.is_stream() ? hint
                                 : "Give adopt => true to keep its rows and carry on from them, or name a new table.";
@@ -80,8 +71,20 @@ void require_usable(const Flow &flow, bool adopts)
              hint);
 }
 
-void require_columns(Oid table, Span<TargetColumn> columns)
+// As with flag_values => '1,0' and a smallint.
+bool has_flags_of_type(const FlowOptions &options, pg::Type type)
 {
+    const auto is_value = [&](const char *text) {
+        bool is_same = false;
+        pg::attempt([&] { is_same = same_text(pg::to_text(pg::from_text(text, type), type.oid), text); });
+        return is_same;
+    };
+    return options.flag_true != nullptr && is_value(options.flag_true) && is_value(options.flag_false);
+}
+
+void require_columns(const FlowOptions &options, Span<TargetColumn> columns)
+{
+    const Oid table = options.target;
     for (const TargetColumn &wanted : columns) {
         const std::optional<pg::Column> existing = pg::find_column(table, wanted.name);
         if (!existing)
@@ -89,6 +92,8 @@ void require_columns(Oid table, Span<TargetColumn> columns)
                  psprintf("the existing target %s has no column \"%s\"", pg::qualified_name(table), wanted.name),
                  psprintf("Add it as %s, or leave it out with except_columns or meta_columns.",
                           pg::type_name(wanted.type)));
+        if (wanted.role->name == &FlowOptions::is_current_column && has_flags_of_type(options, existing->type))
+            continue;
         if (!wanted.role->is(Role::Assignable) ||
             !can_coerce_type(1, &wanted.type.oid, &existing->type.oid, COERCION_ASSIGNMENT))
             require_to_fit(table, *existing, wanted.type);
@@ -103,7 +108,7 @@ void use_existing_table(Flow &flow, const Offer &offer, bool adopts)
     const Vec<TargetColumn> wanted = wanted_columns(flow, offer);
     if (adopts)
         complete_shape(flow, wanted);
-    require_columns(flow.target(), wanted);
+    require_columns(flow.options, wanted);
 }
 
 void create_table(Flow &flow, const Offer &offer, pg::TableName name)

@@ -1,5 +1,7 @@
 #include "target/writer.h"
 
+#include "pg/conversion.h"
+#include "pg/error.h"
 #include "target/stored.h"
 #include "target/writing.h"
 
@@ -31,6 +33,16 @@ Vec<pg::Type> row_types(Span<TargetColumn> columns, bool with_id)
         types.push(plain_type(TIDOID));
     }
     return types;
+}
+
+// The value for a column, from relation r. A flag's texts may stand for numbers.
+const char *value_for(Oid target, const TargetColumn &column, int position)
+{
+    const char *value = psprintf("r.c%d", position + 1);
+    if (!column.role->is(Role::Assignable) || column.type.oid != TEXTOID)
+        return value;
+    const Oid type = pg::required_column(target, column.name).type.oid;
+    return pg::can_assign(TEXTOID, type) ? value : pg::converted_sql(value, TEXTOID, {type});
 }
 
 void set_values(TupleTableSlot *slot, int first, scd::Row row, int count)
@@ -88,7 +100,10 @@ void Writer::insert_row(const scd::TargetRow &row)
 {
     TupleTableSlot *slot = direct_ != nullptr ? direct_row_ : inserts_.rows.begin();
     inserted_++;
-    numbered_ += row.number ? 0 : 1;
+    if (!row.number && options_.surrogate_key != nullptr &&
+        layout_.flow.progress.last_surrogate + numbered_++ == PG_INT64_MAX)
+        fail(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, psprintf("flow %s has run out of surrogate keys", layout_.flow.name()),
+             "Its greatest one is the greatest bigint. Number the rows anew, and adopt the target again.");
     fill(slot, inserts_, row);
     if (direct_ != nullptr)
         direct_->add(slot);
@@ -158,7 +173,8 @@ int64 Writer::write_stored(Statement &statement) const
     Sql sql;
     sql << (count == 0 ? "DELETE FROM " : "UPDATE ") << (partitioned ? "" : "ONLY ") << Table{options_.target} << " t";
     for (int i = 0; i < count; i++)
-        sql << (i == 0 ? " SET " : ", ") << Ident{statement.columns[i].name} << " = r.c" << i + 1;
+        sql << (i == 0 ? " SET " : ", ") << Ident{statement.columns[i].name} << " = "
+            << value_for(options_.target, statement.columns[i], i);
     sql << (count == 0 ? " USING" : " FROM") << " r WHERE t.ctid = r.c" << count + 2;
     if (partitioned)
         sql << " AND t.tableoid = r.c" << count + 1;
@@ -170,9 +186,14 @@ int64 Writer::write_stored(Statement &statement) const
 void Writer::write_inserts()
 {
     const int64 expected = inserts_.rows.count();
+    if (expected == 0)
+        return;
     Sql sql;
     sql << "INSERT INTO " << Table{options_.target} << " (" << pg::name_list(pg::names_of(inserts_.columns))
-        << ") OVERRIDING SYSTEM VALUE SELECT * FROM r";
+        << ") OVERRIDING SYSTEM VALUE SELECT ";
+    for (int i = 0; i < inserts_.columns.size(); i++)
+        sql << (i == 0 ? "" : ", ") << value_for(options_.target, inserts_.columns[i], i);
+    sql << " FROM r";
     require_all_written(layout_.flow, inserts_.rows.feed(sql), expected);
 }
 
@@ -194,8 +215,7 @@ void Writer::write(Counts &counts, Progress &progress)
     counts.updated += write_stored(updates_);
     write_inserts();
     counts.inserted += inserted_;
-    if (options_.surrogate_key != nullptr)
-        progress.last_surrogate += numbered_;
+    progress.last_surrogate += numbered_;
     write_ledger();
 }
 

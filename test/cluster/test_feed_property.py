@@ -2,275 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
-import json
 import random
-from dataclasses import dataclass, replace
-from datetime import date, timedelta
-from typing import Any, Iterable, NamedTuple, Optional
+from dataclasses import replace
+from typing import Iterable
 
-from harness import ClusterTest, literal, seeded_random
-
-Record = dict[str, Any]
-Key = tuple[Optional[str], Optional[str]]
-
-# The first two would collide if their parts were joined as text.
-KEYS: list[Key] = [("a", "bc"), ("ab", "c"), ("a", "")]
-SOURCE_COLUMNS = "k1 text, k2 text, x text, y text, op text, at date, tie int"
-HIGH_DATE = "9999-12-31"
-RENAMES = {"valid_from": "since", "valid_to": "until", "is_current": "active", "is_deleted": "gone",
-           "_batch_id": "load_id"}
-
-
-def day(number: int) -> str:
-    return str(date(2020, 1, 1) + timedelta(number))
-
-
-class Event(NamedTuple):
-    key: Key
-    x: Optional[str]
-    y: Optional[str]
-    op: str  # U upserts, D deletes and T truncates.
-    at: Optional[str]
-    tie: int
-
-    def as_sql(self) -> str:
-        return "(" + ", ".join(map(literal, (*self.key, *self[1:]))) + ")"
-
-
-@dataclass(frozen=True)
-class Options:
-    kind: str
-    scd_type: int
-    sequence: tuple[str, ...]
-    held: tuple[str, ...]
-    tracked: tuple[str, ...]
-    deletes: str
-    ignore_nulls: bool
-    lateness: Optional[int]
-    lookback: Optional[str]
-    surrogate: bool
-    open_end: Optional[str]
-    flags: Optional[tuple[str, str]]
-    renamed: bool
-    partitioned: bool
-
-    @staticmethod
-    def draw(rng: random.Random, kind: str) -> Options:
-        def sometimes(value: Any) -> Any:
-            return value if rng.random() < 0.35 else None
-
-        scd_type = rng.choice([1, 2, 2, 2, 3])
-        if kind == "snapshot":
-            sequence = rng.choice([(), ("at",)])
-            held = ("x", "y", *sequence)
-        else:
-            sequence = rng.choice([("at",), ("at", "tie")])
-            held = ("x", "y", *rng.choice([(), sequence, sequence, sequence[:1], sequence[1:]]))
-        return Options(
-            kind, scd_type, sequence, held,
-            tracked=() if scd_type == 1 else rng.choice([("x", "y"), ("x", "y"), ("x",), ("y",), held]),
-            deletes=rng.choice(["apply", "apply", "mark", "ignore"]),
-            ignore_nulls=bool(sometimes(True)),
-            lateness=sometimes(rng.choice([0, 2, 5])) if kind != "snapshot" else None,
-            lookback=rng.choice([None, "strict", "2"]) if kind == "watermark" else None,
-            surrogate=bool(sometimes(True)),
-            open_end=sometimes(HIGH_DATE) if scd_type == 2 else None,
-            flags=sometimes(("Y", "N")) if scd_type == 2 else None,
-            renamed=bool(sometimes(True)),
-            partitioned=bool(sometimes(True)))
-
-    def added_columns(self) -> list[str]:
-        return [*(["valid_from", "valid_to", "is_current"] if self.scd_type == 2 else []),
-                *(["is_deleted"] if self.deletes == "mark" else []), "_batch_id"]
-
-    def arguments(self) -> str:
-        given = {
-            "keys": "k1, k2", "source_kind": self.kind, "scd_type": self.scd_type, "columns": ", ".join(self.held),
-            "sequence_by": ", ".join(self.sequence) or None, "deletes": self.deletes,
-            "track_history": ", ".join(self.tracked) if self.tracked not in ((), ("x", "y")) else None,
-            "apply_as_deletes": "op = 'D'", "apply_as_truncates": "op = 'T'" if self.kind != "snapshot" else None,
-            "ignore_null_updates": self.ignore_nulls, "lookback": self.lookback,
-            "max_lateness": None if self.lateness is None else f"{self.lateness} days",
-            "order_by": "page, line" if self.kind == "watermark" else None,
-            "max_delete_fraction": 1 if self.kind == "snapshot" and self.deletes != "ignore" else None,
-            "surrogate_key": "sk" if self.surrogate else None, "open_end": self.open_end,
-            "flag_values": self.flags and ",".join(self.flags),
-            "meta_columns": json.dumps({c: RENAMES[c] for c in self.added_columns()}) if self.renamed else None,
-            "load_now": False}
-        return ", ".join(f"{name} => {literal(value)}" for name, value in given.items() if value is not None)
-
-
-# The reference. A step is an event with the sequence at which it takes effect.
-
-Step = tuple[str, int, Event]
-
-
-def after_event(state: Optional[Record], event: Event, options: Options) -> Optional[Record]:
-    if event.op == "U":
-        earlier = state if options.ignore_nulls and state and not state["is_deleted"] else {}
-        values = {c: earlier.get(c) if getattr(event, c) is None else getattr(event, c) for c in options.held}
-        return dict(values, is_deleted=False)
-    if options.deletes == "ignore" or state is None:
-        return state
-    return dict(state, is_deleted=True) if options.deletes == "mark" else None
-
-
-def timeline(key: Key, steps: list[Step], options: Options) -> dict[str, Optional[Record]]:
-    """The key's state from each day on which something happened to it."""
-    winners = {(at, tie if "tie" in options.sequence else 0, event.op != "T"): event
-               for at, tie, event in steps if event.key == key or event.op == "T"}
-    state, states = None, {}
-    for position in sorted(winners):
-        state = states[position[0]] = after_event(state, winners[position], options)
-    return states
-
-
-def versions(states: dict[str, Optional[Record]], options: Options) -> Iterable[Record]:
-    def identity(at: str) -> Optional[list[Any]]:
-        state = states[at]
-        return [state[c] for c in (*options.tracked, "is_deleted")] if state else None
-
-    runs = [list(days) for _, days in itertools.groupby(states, identity)]
-    for run, following in itertools.zip_longest(runs, runs[1:]):
-        if state := states[run[-1]]:
-            yield dict(state, valid_from=run[0], valid_to=following[0] if following else options.open_end,
-                       is_current=(options.flags or (True, False))[following is not None])
-
-
-def previous_values(states: list[Optional[Record]], options: Options) -> Record:
-    def appears(index: int) -> bool:
-        before, state = states[index - 1] if index else None, states[index]
-        return bool(state and (not before or before["is_deleted"] and not state["is_deleted"]))
-
-    life = states[max(filter(appears, range(len(states)))):]
-    previous = {}
-    for column in options.tracked:
-        values = [value for value, _ in itertools.groupby(state[column] for state in life if state)]
-        previous[f"previous_{column}"] = values[-2] if len(values) > 1 else None
-    return previous
-
-
-def expected_rows(steps: list[Step], options: Options) -> list[Record]:
-    rows = []
-    for key in KEYS:
-        states = timeline(key, steps, options)
-        history = list(states.values())
-        if options.scd_type == 2:
-            found = list(versions(states, options))
-        else:
-            found = [history[-1] | previous_values(history, options)] if history and history[-1] else []
-        rows += [dict(row, k1=key[0], k2=key[1]) for row in found]
-    return [without(row, *(() if options.deletes == "mark" else ("is_deleted",))) for row in rows]
-
-
-def without(row: Record, *columns: str) -> Record:
-    return {column: value for column, value in row.items() if column not in columns}
-
-
-def canonical(rows: Iterable[Record]) -> list[str]:
-    return sorted(json.dumps(without(row, "sk", "_batch_id"), sort_keys=True) for row in rows)
-
-
-def accepted(batch: list[Event], earlier: list[Step], options: Options) -> list[Event]:
-    oldest = ""
-    if earlier and options.lateness is not None:
-        oldest = str(date.fromisoformat(max(at for at, _, _ in earlier)) - timedelta(options.lateness))
-    return [event for event in batch if event.at and event.at >= oldest and (None not in event.key or event.op == "T")]
-
-
-def snapshot_steps(rows: list[Event], taken: str, earlier: list[Step], options: Options) -> Iterable[Step]:
-    for key in KEYS:
-        states = timeline(key, earlier, options)
-        latest = max(states, default="")
-        event = next((row for row in rows if row.key == key), Event(key, None, None, "D", None, 0))
-        if after_event(states.get(latest), event, options) != states.get(latest):
-            yield (event.at if options.sequence and event.at and event.at > latest else taken), 0, event
-
-
-def random_event(rng: random.Random, around: int, spread: int) -> Event:
-    op = rng.choices("UDT", [80, 17, 3])[0]
-    x, y = rng.choices(["p", "q", None], [3, 2, 1], k=2)
-    key = (None, None) if op == "T" else rng.choice(KEYS)
-    return Event(key, x, y, op, day(around + rng.randint(-spread, spread)), rng.randrange(2))
-
-
-class Flow:
-    """A source and its target, in a schema of their own."""
-
-    _numbers = itertools.count()
-
-    def __init__(self, test: FeedProperties, options: Options) -> None:
-        self.test, self.options = test, options
-        self.rows: list[Record] = []
-        schema = f"trial_{next(self._numbers)}"
-        self.log = [f"-- {options}"]
-        self.sql(f"""CREATE SCHEMA {schema}; SET search_path = {schema};
-            CREATE TABLE source ({SOURCE_COLUMNS}, line serial, page int GENERATED ALWAYS AS (line / 3) STORED)""")
-        if options.partitioned:
-            self._make_partitioned_target()
-        self.sql(f"SELECT cdc_scd.create_flow('target', 'source', {self.options.arguments()})")
-
-    def _make_partitioned_target(self) -> None:
-        # Late events move versions between partitions by start, and closing one moves it between those by end.
-        column = "x" if self.options.scd_type != 2 else "valid_to" if self.options.surrogate else "valid_from"
-        bound = literal("q" if column == "x" else day(8))
-        self.sql(f"""SELECT cdc_scd.create_flow('shape', 'source', {self.options.arguments()});
-            CREATE TABLE target (LIKE shape) PARTITION BY RANGE ({self._name(column)});
-            CREATE TABLE low PARTITION OF target FOR VALUES FROM (MINVALUE) TO ({bound});
-            CREATE TABLE rest PARTITION OF target DEFAULT;
-            SELECT cdc_scd.drop_flow('shape', drop_target => true)""")
-
-    def _name(self, column: str) -> str:
-        return RENAMES.get(column, column) if self.options.renamed else column
-
-    def sql(self, script: str) -> list[Any]:
-        self.log.append(f"{script};")
-        try:
-            return self.test.session.sql(script)
-        except Exception as error:
-            raise AssertionError(f"{error}\n{self.story()}") from None
-
-    def story(self) -> str:
-        return "\n" + "\n".join(self.log)
-
-    def insert(self, events: list[Event]) -> None:
-        if events:
-            self.sql(f"INSERT INTO source VALUES {', '.join(event.as_sql() for event in events)}")
-
-    def apply(self, **arguments: object) -> Record:
-        given = "".join(f", {name} => {literal(value)}" for name, value in arguments.items())
-        result, *rows = (json.loads(row[0]) for row in self.sql(
-            f"SELECT to_json(r) FROM cdc_scd.apply('target'{given}) r; SELECT to_json(t) FROM target t"))
-        before, self.rows = self.rows, [self._normal(row) for row in rows]
-        self._check_numbers(before, result)
-        return result
-
-    def _normal(self, row: Record) -> Record:
-        for column in self.options.added_columns():
-            value = row.pop(self._name(column))
-            row[column] = value[:len(HIGH_DATE)] if column.startswith("valid_") and value else value
-        return row
-
-    def _check_numbers(self, before: list[Record], result: Record) -> None:
-        """The counts, _batch_id and the surrogate key, which depend on batching and so have no reference."""
-        def values(row: Record) -> Record:
-            return without(row, "sk", "_batch_id", "valid_from", "valid_to", "is_current")
-
-        test, story = self.test, self.story()
-        test.assertEqual(len(self.rows) - len(before), result["inserted"] - result["deleted"], story)
-        if self.options.surrogate:
-            test.assertEqual(len({row["sk"] for row in self.rows} - {None}), len(self.rows), story)
-        for row in self.rows:
-            alike = [old for old in before if values(old) == values(row)]
-            if not alike:
-                test.assertEqual(row["_batch_id"], result["batch_id"], story)
-            for old in alike:
-                if old.get("valid_from") == row.get("valid_from"):
-                    test.assertEqual((row.get("sk"), row["_batch_id"]), (old.get("sk"), old["_batch_id"]), story)
-
-    def check(self, steps: list[Step]) -> None:
-        self.test.assertEqual(canonical(self.rows), canonical(expected_rows(steps, self.options)), self.story())
+from event_flow import Flow
+from events import KEYS, Options, Step, accepted, day, random_event, snapshot_steps
+from harness import ClusterTest, seeded_random
 
 
 class FeedProperties(ClusterTest):
@@ -284,7 +22,7 @@ class FeedProperties(ClusterTest):
             yield rng, Options.draw(rng, kind)
 
     def check_late_events(self, rng: random.Random, options: Options) -> None:
-        flow, rejects = Flow(self, options), 0
+        flow, rejects = Flow(self, self.session, options), 0
         steps: list[Step] = []
         for number in range(8):
             batch = [random_event(rng, around=2 * number, spread=6) for _ in range(rng.randint(1, 9))]
@@ -317,7 +55,7 @@ class FeedProperties(ClusterTest):
         drawn = (random_event(rng, around=8, spread=8) for _ in range(24))
         events = list({(e.key, e.at, e.tie if "tie" in options.sequence else 0): e for e in drawn}.values())
         for largest in (1, 5, 100):
-            flow, waiting = Flow(self, options), events + rng.sample(events, 5)
+            flow, waiting = Flow(self, self.session, options), events + rng.sample(events, 5)
             rng.shuffle(waiting)
             while waiting:
                 size = rng.randint(1, largest)
@@ -335,7 +73,7 @@ class FeedProperties(ClusterTest):
                     self.check_batching(rng, replace(options, lateness=None))
 
     def check_snapshots(self, rng: random.Random, options: Options) -> None:
-        flow, rows = Flow(self, options), {}
+        flow, rows = Flow(self, self.session, options), {}
         steps: list[Step] = []
         for taken in range(4, 36, 4):
             for _ in range(rng.randint(0, 3)):

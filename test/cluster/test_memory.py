@@ -113,6 +113,20 @@ class PeakMemory(ClusterTest):
         peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{session.pid}/status").read_text())
         self.assertLess(int(peak[1]), 100 * 1024)
 
+    def test_importing_adopting_and_resetting_one_long_history(self):
+        self.db.sql("""CREATE TABLE f (id int, pad text, n numeric, tie int);
+            CREATE VIEW old AS SELECT 1 AS id, repeat(i::text, 40) AS pad, i::numeric AS valid_from, i + 0.5 AS valid_to
+                               FROM generate_series(1, 100000) i""")
+        session = self.db.session()
+        create = "SELECT cdc_scd.create_flow('h', 'f', 'id', 2, 'feed', 'n, tie', adopt => true);"
+        session.sql(f"""SET work_mem = '1MB'; {create} SELECT cdc_scd.import_history('h', 'old', end_gap => '0.5');
+                        SELECT cdc_scd.drop_flow('h'); {create}""")
+        self.assertEqual(session.value("SELECT cdc_scd.reset_flow('h', '2')"), "99999")
+        status = Path(f"/proc/{session.pid}/status").read_text()
+        peak, shared, mapped = (int(re.search(rf"{name}:\s*(\d+) kB", status)[1])
+                                for name in ("VmHWM", "RssShmem", "RssFile"))
+        self.assertLess(peak - shared - mapped, 25 * 1024)
+
     def test_rows_that_alternate_between_partitions(self):
         session = self.db.session()
         session.sql("""CREATE TABLE t (id int) PARTITION BY HASH (id);

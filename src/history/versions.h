@@ -16,11 +16,11 @@ public:
 
 private:
     Datum part(scd::Row row, RowPart part) const { return row.values[layout_.width() + part]; }
-    std::optional<Datum> optional_part(scd::Row row, RowPart part) const;
+    std::optional<Datum> optional_part(scd::Row row, RowPart which) const;
     const char *describe(scd::Row row) const;
     scd::Row peek_usable();
     std::optional<Datum> end_before(scd::Row following);
-    bool take(scd::Row row);
+    bool take(scd::Row next);
 
     const Layout &layout_;
     bool trims_;

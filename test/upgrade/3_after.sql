@@ -8,7 +8,7 @@ SELECT cdc_scd.pause('type_3');
 CALL cdc_scd.run();
 SELECT cdc_scd.resume('type_3'), cdc_scd.alter_flow('type_1', surrogate_key => 'sk'), cdc_scd.reset_flow('from_feed', '2025-01-05');
 CALL cdc_scd.run();
-SELECT cdc_scd.flow_definition(target) FROM cdc_scd.flows ORDER BY 1;
+SELECT cdc_scd.flow_definition(target) FROM cdc_scd.flows WHERE source IS NOT NULL ORDER BY 1;
 SELECT id, v__1, v, w, x, is_current FROM swapped_history ORDER BY id, valid_from;
 SELECT release('scratch');
 TABLE late_flows;

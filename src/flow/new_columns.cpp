@@ -3,6 +3,7 @@
 #include "catalog/condition_text.h"
 #include "catalog/store.h"
 #include "flow/creation.h"
+#include "model/condition.h"
 #include "pg/ddl.h"
 #include "pg/sql.h"
 #include "source/kinds.h"
@@ -15,6 +16,7 @@ class Handover {
 public:
     explicit Handover(Flow &flow) : flow_(flow)
     {
+        old_.options = flow.options;
         old_.columns = std::exchange(flow.columns, {});
         as_flow(flow, [&] { offer_ = source::open_source(flow).first_offer(); });
         take_first_offer(flow, offer_);
@@ -140,12 +142,10 @@ void Handover::carry_condition(const char *&stored, const char *argument, bool i
         return;
     }
     stored = catalog::rewrite_condition(stored, [&](ColumnId id) {
-        const FlowColumn *old = old_.heir_of(id);
-        if (old == nullptr)
-            catalog::fail_as_damaged(psprintf("flow %s", flow_.name()), "its condition names no column");
-        const Move *move = move_of(old->id);
+        const FlowColumn &old = tested_column(old_, id);
+        const Move *move = move_of(old.id);
         if (move == nullptr || !flow_.column(move->to)->live())
-            refuse(*old, argument, "Give a new condition in the same call.");
+            refuse(old, argument, "Give a new condition in the same call.");
         return psprintf("$%d", number_of(move->to));
     });
 }

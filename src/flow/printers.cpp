@@ -1,7 +1,7 @@
 #include "flow/printers.h"
 
 #include "catalog/condition_text.h"
-#include "catalog/store.h"
+#include "model/condition.h"
 #include "model/shape.h"
 
 namespace cdc::flow {
@@ -41,12 +41,8 @@ const char *print_with_names(const Flow &flow, const char *stored)
 {
     if (stored == nullptr)
         return nullptr;
-    return as_literal(catalog::rewrite_condition(stored, [&](ColumnId id) {
-        const FlowColumn *column = flow.heir_of(id);
-        if (column == nullptr)
-            catalog::fail_as_damaged(psprintf("flow %s", flow.name()), "its condition names no column");
-        return quote_identifier(column->source_name);
-    }));
+    return as_literal(catalog::rewrite_condition(
+        stored, [&](ColumnId id) { return quote_identifier(tested_column(flow, id).source_name); }));
 }
 
 template <typename Enum>

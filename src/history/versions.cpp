@@ -30,6 +30,11 @@ const char *Versions::describe(scd::Row row) const
                     to ? pg::to_text(*to, times_.type().oid) : "the open end");
 }
 
+void Versions::drop_as_empty(scd::Row row)
+{
+    findings_.dropped.add(empty_period, [&] { return psprintf("%s %s", layout_.describe_key(row), describe(row)); });
+}
+
 // The key's next row that is no repeat, and whose period may have something in it.
 scd::Row Versions::peek_usable()
 {
@@ -40,8 +45,7 @@ scd::Row Versions::peek_usable()
         if (!to || times_.compare(*to, part(row, row_from)) > 0 ||
             times_.compare_after_gap(*to, part(row, row_from)) > 0)
             return row;
-        findings_.dropped.add(empty_period,
-                              [&] { return psprintf("%s %s", layout_.describe_key(row), describe(row)); });
+        drop_as_empty(row);
     }
     return {};
 }
@@ -98,8 +102,7 @@ bool Versions::take(scd::Row next)
     const std::optional<Datum> given = optional_part(row, row_to);
     const Datum from = part(row, row_from);
     if ((given && times_.compare(*given, from) <= 0) || (to && times_.compare(*to, from) > 0))
-        findings_.dropped.add(empty_period,
-                              [&] { return psprintf("%s %s", layout_.describe_key(row), describe(row)); });
+        drop_as_empty(row);
     return false;
 }
 

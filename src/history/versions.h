@@ -18,6 +18,7 @@ private:
     Datum part(scd::Row row, RowPart part) const { return row.values[layout_.width() + part]; }
     std::optional<Datum> optional_part(scd::Row row, RowPart which) const;
     const char *describe(scd::Row row) const;
+    void drop_as_empty(scd::Row row);
     scd::Row peek_usable();
     std::optional<Datum> end_before(scd::Row following);
     bool take(scd::Row next);

@@ -1,6 +1,7 @@
 #include "model/condition.h"
 
 #include "catalog/condition_text.h"
+#include "catalog/store.h"
 #include "model/condition_parser.h"
 #include "pg/cast.h"
 #include "pg/error.h"
@@ -79,6 +80,14 @@ void require_conditions_to_fit(const Flow &flow, const Offer &offer)
                       *columns.text() != '\0' ? columns.text() : "no column", error->message),
              "Give the flow a new condition with cdc_scd.alter_flow().");
     }
+}
+
+const FlowColumn &tested_column(const Flow &flow, ColumnId id)
+{
+    const FlowColumn *column = flow.heir_of(id);
+    if (column == nullptr)
+        catalog::fail_as_damaged(psprintf("flow %s", flow.name()), "its condition names no column");
+    return *column;
 }
 
 const char *print_condition(Node *bound)

@@ -18,6 +18,8 @@ Node *bind_condition(const char *stored, const Offer &offer);
 void require_conditions_to_fit(const Flow &flow, const Offer &offer);
 // What to store for a bound one. It must run under the flow's fixed settings.
 const char *print_condition(Node *bound);
+// The column that a stored condition's $n stands for today.
+const FlowColumn &tested_column(const Flow &flow, ColumnId id);
 
 class Condition {
 public:

@@ -110,7 +110,13 @@ CREATE TABLE cdc_scd.flow (
     replays boolean NOT NULL DEFAULT false,  -- this and the next three are how a stream was started
     from_version bigint,
     from_timestamp timestamptz,
-    initial_rows boolean NOT NULL DEFAULT true
+    initial_rows boolean NOT NULL DEFAULT true,
+    first_valid_from text,
+    has_unknown_member boolean NOT NULL DEFAULT false,  -- its values are in flow_column
+    unknown_from text,               -- its valid_from, if that was given
+    update_list integer,             -- the flow_column that columns_to_update names
+    expectation_names text[],
+    expectations text[]              -- a condition for each name
 );
 CREATE INDEX flow_by_target ON cdc_scd.flow (target);
 CREATE INDEX flow_by_source ON cdc_scd.flow (source);
@@ -143,6 +149,9 @@ CREATE TABLE cdc_scd.flow_column (
     takes_over_at bigint,            -- when the flow reaches this version, current rows get the column's values
     earlier_role text NOT NULL DEFAULT 'tracked',  -- until then: unheld, new, untracked or tracked
     is_misordered boolean NOT NULL DEFAULT false,  -- a sequence that became text, and lost its order, when its type went
+    ignores_nulls boolean NOT NULL DEFAULT false,  -- by ignore_nulls_on
+    overwrites boolean NOT NULL DEFAULT false,     -- by overwrite_history
+    unknown_value text,              -- in the unknown member
     PRIMARY KEY (flow_id, number)
 );
 
@@ -193,6 +202,8 @@ CREATE TABLE cdc_scd.reject (
     ordinal bigint,
     reason text NOT NULL,
     row_data jsonb NOT NULL,
+    column_numbers integer[],        -- for a retry, as JSON loses some values. NULL if only the names in row_data tell
+    column_texts text[],             -- the columns, and empty if a view could not compute the row
     PRIMARY KEY (flow_id, batch_id, ordinal)
 );
 

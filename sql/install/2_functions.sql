@@ -43,7 +43,9 @@ CREATE FUNCTION cdc_scd.create_flow(
     surrogate_key text DEFAULT NULL, meta_columns jsonb DEFAULT NULL, flag_values text DEFAULT NULL,
     open_end text DEFAULT NULL, initial_valid_from text DEFAULT NULL,
     on_bad_row text DEFAULT 'reject', load_now boolean DEFAULT true,
-    adopt boolean DEFAULT false, or_alter boolean DEFAULT false)
+    adopt boolean DEFAULT false, or_alter boolean DEFAULT false,
+    overwrite_history text DEFAULT NULL, first_valid_from text DEFAULT NULL, unknown_member jsonb DEFAULT NULL,
+    ignore_nulls_on text DEFAULT NULL, columns_to_update text DEFAULT NULL, expect jsonb DEFAULT NULL)
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_create_flow';
 COMMENT ON FUNCTION cdc_scd.create_flow IS
     'Creates and loads a dimension of type 1, 2 or 3 that follows a table, a feed, a watermark or snapshots. Returns the target.';
@@ -55,14 +57,14 @@ RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_create_stream';
 COMMENT ON FUNCTION cdc_scd.create_stream IS
     'Creates a flow that appends a table''s changes, as inserts and deletes, to a table of events. Mode is start or replay.';
 
--- Two forms, so that max_delete_fraction can be a number, or '' to reset it.
+-- Three forms, so that max_delete_fraction can be a number and expect a jsonb, or either be '' to reset it.
 CREATE FUNCTION cdc_scd.alter_flow(
     target regclass, max_delete_fraction text DEFAULT NULL,
     track_history text DEFAULT NULL, track_history_except text DEFAULT NULL,
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 COMMENT ON FUNCTION cdc_scd.alter_flow IS
     'Changes a flow''s options, source or columns. NULL keeps an option, and an empty text resets it.';
@@ -73,11 +75,23 @@ CREATE FUNCTION cdc_scd.alter_flow(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, double precision, text, text, text, text, text, text, text, regclass,
-                                       text, text, text) IS
+                                       text, text, text, text, text) IS
     'Changes a flow''s options, source or columns, with max_delete_fraction as a number.';
+
+CREATE FUNCTION cdc_scd.alter_flow(
+    target regclass, expect jsonb, max_delete_fraction double precision DEFAULT NULL,
+    track_history text DEFAULT NULL, track_history_except text DEFAULT NULL,
+    apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
+    max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
+    source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
+COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, jsonb, double precision, text, text, text, text, text, text, text,
+                                       regclass, text, text, text, text) IS
+    'Changes a flow''s options, source or columns, with expect as jsonb.';
 
 CREATE FUNCTION cdc_scd.drop_flow(target regclass, drop_target boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_drop_flow';
@@ -127,6 +141,11 @@ CREATE FUNCTION cdc_scd.reset_flow(target regclass, from_point text DEFAULT NULL
 RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_reset_flow';
 COMMENT ON FUNCTION cdc_scd.reset_flow IS
     'Makes a flow forget all from a point on, or with NULL everything. Returns how many target rows it removed.';
+
+CREATE FUNCTION cdc_scd.retry_rejects(target regclass)
+RETURNS cdc_scd.batch_result LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_retry_rejects';
+COMMENT ON FUNCTION cdc_scd.retry_rejects IS
+    'Applies a feed''s or watermark''s rejects again, under today''s options. Those that pass leave cdc_scd.rejects.';
 
 CREATE FUNCTION cdc_scd.pause(target regclass) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_pause';
 COMMENT ON FUNCTION cdc_scd.pause IS 'Has run() skip a flow. Its schedule stays, its changes wait, and apply() still works.';

@@ -15,7 +15,10 @@ ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint 
     ADD replay_after bigint NOT NULL DEFAULT 0, ADD is_dated boolean NOT NULL DEFAULT false;
 ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD source_owner text,
     ADD replays boolean NOT NULL DEFAULT false, ADD from_version bigint, ADD from_timestamp timestamptz,
-    ADD initial_rows boolean NOT NULL DEFAULT true;
+    ADD initial_rows boolean NOT NULL DEFAULT true, ADD first_valid_from text,
+    ADD has_unknown_member boolean NOT NULL DEFAULT false, ADD unknown_from text, ADD update_list integer,
+    ADD expectation_names text[], ADD expectations text[];
+ALTER TABLE cdc_scd.reject ADD column_numbers integer[], ADD column_texts text[];
 UPDATE cdc_scd.flow SET source_owner = pg_catalog.pg_get_userbyid(relowner) FROM pg_catalog.pg_class c WHERE c.oid = source;
 
 CREATE TABLE cdc_scd.capture_unapplied (
@@ -86,7 +89,9 @@ CREATE FUNCTION cdc_scd.create_flow_pattern(
     surrogate_key text DEFAULT NULL, meta_columns jsonb DEFAULT NULL, flag_values text DEFAULT NULL,
     open_end text DEFAULT NULL, initial_valid_from text DEFAULT NULL,
     on_bad_row text DEFAULT 'reject', load_now boolean DEFAULT true,
-    adopt boolean DEFAULT false, or_alter boolean DEFAULT false)
+    adopt boolean DEFAULT false, or_alter boolean DEFAULT false,
+    overwrite_history text DEFAULT NULL, first_valid_from text DEFAULT NULL, unknown_member jsonb DEFAULT NULL,
+    ignore_nulls_on text DEFAULT NULL, columns_to_update text DEFAULT NULL, expect jsonb DEFAULT NULL)
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_create_flow';
 CREATE FUNCTION cdc_scd.alter_flow_pattern(
     target regclass, max_delete_fraction text DEFAULT NULL,
@@ -94,7 +99,7 @@ CREATE FUNCTION cdc_scd.alter_flow_pattern(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 CREATE FUNCTION cdc_scd.alter_flow_pattern(
     target regclass, max_delete_fraction double precision,
@@ -102,7 +107,7 @@ CREATE FUNCTION cdc_scd.alter_flow_pattern(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 UPDATE pg_catalog.pg_proc released
 SET (pronargs, pronargdefaults, proargtypes, proargnames, proargdefaults) =
@@ -113,14 +118,26 @@ WHERE released.pronamespace = 'cdc_scd'::regnamespace AND pattern.pronamespace =
 
 DROP FUNCTION cdc_scd.untrack_pattern, cdc_scd.create_flow_pattern,
     cdc_scd.alter_flow_pattern(regclass, double precision, text, text, text, text, text, text, text, regclass, text, text,
-                               text);
+                               text, text, text);
 DROP FUNCTION cdc_scd.alter_flow_pattern;
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, text, text, text, text, text, text, text, text, regclass, text, text,
-                                       text) IS
+                                       text, text, text) IS
     'Changes a flow''s options, source or columns. NULL keeps an option, and an empty text resets it.';
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, double precision, text, text, text, text, text, text, text, regclass,
-                                       text, text, text) IS
+                                       text, text, text, text, text) IS
     'Changes a flow''s options, source or columns, with max_delete_fraction as a number.';
+
+CREATE FUNCTION cdc_scd.alter_flow(
+    target regclass, expect jsonb, max_delete_fraction double precision DEFAULT NULL,
+    track_history text DEFAULT NULL, track_history_except text DEFAULT NULL,
+    apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
+    max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
+    source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
+COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, jsonb, double precision, text, text, text, text, text, text, text,
+                                       regclass, text, text, text, text) IS
+    'Changes a flow''s options, source or columns, with expect as jsonb.';
 COMMENT ON FUNCTION cdc_scd.untrack IS
     'Removes a table''s triggers. Refused while a flow reads its changes, unless force is true.';
 
@@ -139,6 +156,11 @@ CREATE FUNCTION cdc_scd.reset_flow(target regclass, from_point text DEFAULT NULL
 RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_reset_flow';
 COMMENT ON FUNCTION cdc_scd.reset_flow IS
     'Makes a flow forget all from a point on, or with NULL everything. Returns how many target rows it removed.';
+
+CREATE FUNCTION cdc_scd.retry_rejects(target regclass)
+RETURNS cdc_scd.batch_result LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_retry_rejects';
+COMMENT ON FUNCTION cdc_scd.retry_rejects IS
+    'Applies a feed''s or watermark''s rejects again, under today''s options. Those that pass leave cdc_scd.rejects.';
 
 CREATE FUNCTION cdc_scd.pause(target regclass) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_pause';
 COMMENT ON FUNCTION cdc_scd.pause IS 'Has run() skip a flow. Its schedule stays, its changes wait, and apply() still works.';
@@ -235,7 +257,8 @@ ALTER TABLE cdc_scd.capture_column ADD filled_from text, ADD former_names text[]
     ADD succeeded_at bigint;
 ALTER TABLE cdc_scd.flow_column ADD former_names text[], ADD successor integer,
     ADD has_no_role boolean NOT NULL DEFAULT false, ADD takes_over_at bigint,
-    ADD earlier_role text NOT NULL DEFAULT 'tracked', ADD is_misordered boolean NOT NULL DEFAULT false;
+    ADD earlier_role text NOT NULL DEFAULT 'tracked', ADD is_misordered boolean NOT NULL DEFAULT false,
+    ADD ignores_nulls boolean NOT NULL DEFAULT false, ADD overwrites boolean NOT NULL DEFAULT false, ADD unknown_value text;
 
 -- Last, as in a fresh install.
 DROP EVENT TRIGGER cdc_scd_before_ddl;

@@ -9,6 +9,7 @@
 #include "flow/import.h"
 #include "flow/locks.h"
 #include "flow/reset.h"
+#include "flow/retry.h"
 #include "operate/repair.h"
 #include "operate/run.h"
 #include "pg/error.h"
@@ -80,6 +81,14 @@ CDC_FUNCTION(import_history)
     const Oid target = call.relation("target");
     flow::BatchResult result;
     pg::giving_way([&] { result = flow::import_history(target, call); });
+    return batch_row(call, result);
+}
+
+CDC_FUNCTION(retry_rejects)
+{
+    const Oid target = call.relation("target");
+    flow::BatchResult result;
+    pg::giving_way([&] { result = flow::retry_rejects(target); });
     return batch_row(call, result);
 }
 

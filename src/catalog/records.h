@@ -173,8 +173,19 @@ struct FlowOptions : Record {
     CDC_COLUMN(std::optional<Version>, from_version);
     CDC_COLUMN(std::optional<TimestampTz>, from_timestamp);
     CDC_COLUMN(bool, initial_rows) = true;
+    CDC_COLUMN(const char *, first_valid_from) = nullptr;
+    CDC_COLUMN(bool, has_unknown_member) = false;
+    CDC_COLUMN(const char *, unknown_from) = nullptr;
+    CDC_COLUMN(std::optional<ColumnId>, update_list);
+    CDC_COLUMN(Span<const char *>, expectation_names);
+    CDC_COLUMN(Span<const char *>, expectations);
 
     bool is_stream() const { return !scd_type; }
+
+    const char *fault() const
+    {
+        return expectations.size() != expectation_names.size() ? "its expectations and their names differ" : nullptr;
+    }
 };
 
 struct FlowCapture : Record {
@@ -207,6 +218,9 @@ struct FlowColumn : Record {
     CDC_COLUMN(std::optional<Version>, takes_over_at);
     CDC_COLUMN(EarlierRole, earlier_role) = EarlierRole::Tracked;
     CDC_COLUMN(bool, is_misordered) = false;
+    CDC_COLUMN(bool, ignores_nulls) = false;
+    CDC_COLUMN(bool, overwrites) = false;
+    CDC_COLUMN(const char *, unknown_value) = nullptr;
 
     bool live() const { return state == ColumnState::Live; }
     bool held() const { return target_name != nullptr; }

@@ -1,6 +1,7 @@
 #include "catalog/store.h"
 
 #include "catalog/counter.h"
+#include "pg/array.h"
 
 namespace cdc::catalog {
 namespace {
@@ -149,12 +150,7 @@ void detail::remove(const char *table, ItemPointerData place)
 
 detail::Cell detail::encode(Span<const char *> value)
 {
-    if (value.empty())
-        return {};
-    Vec<Datum> items;
-    for (const char *item : value)
-        items.push(CStringGetTextDatum(item));
-    return {PointerGetDatum(construct_array(items.begin(), items.size(), TEXTOID, -1, false, TYPALIGN_INT)), false};
+    return value.empty() ? Cell{} : Cell{pg::text_array(value), false};
 }
 
 void detail::decode(Datum datum, Span<const char *> &value)

@@ -2,6 +2,7 @@
 
 #include "model/shape.h"
 #include "pg/cast.h"
+#include "pg/json.h"
 #include "pg/names.h"
 #include "pg/session.h"
 
@@ -47,8 +48,7 @@ void rename_added_column(FlowOptions &options, const char *key, const JsonbValue
         refuse_for_type(options, psprintf("%s in meta_columns", key), "2");
 
     if (value.type == jbvString)
-        options.*role.name =
-            pg::read_name(pnstrdup(value.val.string.val, value.val.string.len), psprintf("%s in meta_columns", key));
+        options.*role.name = pg::read_name(pg::string_of(value), psprintf("%s in meta_columns", key));
     else if (value.type == jbvNull && role.is(Role::Optional))
         options.*role.name = nullptr;
     else
@@ -56,23 +56,39 @@ void rename_added_column(FlowOptions &options, const char *key, const JsonbValue
              psprintf("Only %s can be left out with null.", keys_of(options, true)));
 }
 
-// Read under the caller's settings but in the flow's time zone, and stored so that it reads the same under the flow's.
 const char *read_instant(const Draft &draft, const char *argument)
 {
     const char *text = draft.given.optional_string(argument);
-    if (text == nullptr)
-        return nullptr;
     const pg::Type type = draft.offer->instant_type(draft.flow);
-    Datum value = 0;
-    pg::reading_argument(argument, psprintf("Give a value of type %s.", pg::type_name(type)), [&] {
-        pg::with_cast_settings(pg::cast_settings(draft.flow.options.time_zone),
-                               [&] { value = pg::from_text(text, type); });
+    return text == nullptr ? nullptr : read_value(draft.flow, argument, type, [&] {
+        return NullableDatum{pg::from_text(text, type), false};
     });
-    pg::as_owner(GetUserId(), draft.flow.options.time_zone, [&] { text = pg::to_text(value, type.oid); });
-    return text;
 }
 
 } // namespace
+
+const char *read_value(const Flow &flow, const char *argument, pg::Type type, Callback<NullableDatum()> read)
+{
+    NullableDatum cell{0, true};
+    pg::reading_argument(argument, psprintf("Give a value of type %s.", pg::type_name(type)), [&] {
+        pg::with_cast_settings(pg::cast_settings(flow.options.time_zone), [&] { cell = read(); });
+    });
+    const char *text = nullptr;
+    if (!cell.isnull)
+        pg::as_owner(GetUserId(), flow.options.time_zone, [&] { text = pg::to_text(cell.value, type.oid); });
+    return text;
+}
+
+void require_before_open_end(const Draft &draft, const char *argument, const char *instant)
+{
+    const char *open_end = draft.flow.options.open_end;
+    const pg::Type type = draft.offer->instant_type(draft.flow);
+    if (instant != nullptr && open_end != nullptr &&
+        ApplySortComparator(pg::from_text(instant, type), false, pg::from_text(open_end, type), false,
+                            pg::make_comparator(type)) >= 0)
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s is not before open_end", argument),
+             "Give an early value, such as '1900-01-01'.");
+}
 
 void set_surrogate_key(Draft &draft, const char *name)
 {
@@ -88,22 +104,10 @@ void set_meta_columns(Draft &draft, const char *name)
             options.*role->name = role->key;
     }
     const std::optional<Datum> given = draft.given.optional(name, JSONBOID);
-    if (!given)
-        return;
-
-    Jsonb *renames = DatumGetJsonbP(*given);
-    if (!JB_ROOT_IS_OBJECT(renames))
+    const auto rename = [&](const char *key, const JsonbValue &value) { rename_added_column(options, key, value); };
+    if (given && !pg::for_each_member(*given, rename))
         fail(ERRCODE_INVALID_PARAMETER_VALUE, "meta_columns must be a JSON object",
              R"(For example: '{"valid_from": "start_date"}'.)");
-    JsonbIterator *walk = JsonbIteratorInit(&renames->root);
-    JsonbValue item;
-    const char *key = nullptr;
-    for (JsonbIteratorToken token; (token = JsonbIteratorNext(&walk, &item, true)) != WJB_DONE;) {
-        if (token == WJB_KEY)
-            key = pnstrdup(item.val.string.val, item.val.string.len);
-        else if (token == WJB_VALUE)
-            rename_added_column(options, key, item);
-    }
 }
 
 void set_flag_values(Draft &draft, const char *name)
@@ -143,6 +147,12 @@ void set_open_end(Draft &draft, const char *name)
 void set_initial_valid_from(Draft &draft, const char *name)
 {
     draft.flow.options.initial_valid_from = read_instant(draft, name);
+}
+
+void set_first_valid_from(Draft &draft, const char *name)
+{
+    draft.flow.options.first_valid_from = read_instant(draft, name);
+    require_before_open_end(draft, name, draft.flow.options.first_valid_from);
 }
 
 } // namespace cdc::flow

@@ -9,6 +9,7 @@
 #include "flow/new_columns.h"
 #include "flow/new_source.h"
 #include "flow/pending.h"
+#include "flow/printers.h"
 #include "model/condition.h"
 #include "pg/names.h"
 #include "pg/session.h"
@@ -21,16 +22,6 @@
 namespace cdc::flow {
 namespace {
 
-Flow copy_of(const Flow &flow)
-{
-    Flow copy{flow.options, {}, flow.progress, {}, {}};
-    copy.columns.append(flow.columns);
-    copy.captures.append(flow.captures);
-    copy.links.append(flow.links);
-    copy.retypings.append(flow.retypings);
-    return copy;
-}
-
 target::Choice changed_columns(const Flow &flow, const Flow &wanted)
 {
     target::Choice choice;
@@ -39,6 +30,16 @@ target::Choice changed_columns(const Flow &flow, const Flow &wanted)
             (column.held() ? choice.to_hold : choice.to_release).push(column.id);
     }
     return choice;
+}
+
+Vec<ColumnId> overwritten_only_by(const Flow &flow, const Flow &other)
+{
+    Vec<ColumnId> ids;
+    for (const FlowColumn &column : flow.columns) {
+        if (column.overwrites && !other.column(column.id)->overwrites)
+            ids.push(column.id);
+    }
+    return ids;
 }
 
 class Alteration {
@@ -56,8 +57,9 @@ private:
     void decline_columns();
     void follow_source();
     Vec<Leaving> change_source(Oid relation);
-    bool changes_shape();
-    void take_options();
+    bool changes_shape(const Flow &wanted) const;
+    void take_options(const Flow &wanted);
+    void conform_rows(Span<ColumnId> ceasing);
     void keep_sequences(const target::Choice &choice);
     void add_surrogate_key();
     void fill_current_rows(bool has_new_source);
@@ -95,7 +97,7 @@ Flow Alteration::read_options(Stage last)
     Flow wanted = copy_of(flow_);
     for (const ColumnId id : flow_.options.all_columns ? Span<ColumnId>(new_columns_) : Span<ColumnId>()) {
         FlowColumn &column = *wanted.column(id);
-        if (!column.held() && !is_batch_id_of(flow_.source(), column.source_name))
+        if (!column.held() && !is_never_held(wanted, column))
             hold_by_choice(wanted, column);
     }
     Draft draft{wanted, given_, is_whole_, &offer_, &flow_};
@@ -164,12 +166,19 @@ void Alteration::follow_source()
     });
 }
 
-bool Alteration::changes_shape()
+bool Alteration::changes_shape(const Flow &wanted) const
 {
-    const Flow wanted = read_options(Stage::Roles);
     const target::Choice choice = changed_columns(flow_, wanted);
     return !choice.to_hold.empty() || !choice.to_release.empty() ||
-           !same_text(wanted.options.surrogate_key, flow_.options.surrogate_key);
+           !same_text(wanted.options.surrogate_key, flow_.options.surrogate_key) ||
+           !same_text(print_overwritten(wanted), print_overwritten(flow_));
+}
+
+void Alteration::conform_rows(Span<ColumnId> ceasing)
+{
+    Batch batch(flow_);
+    batch.conform_rows(offer_, ceasing);
+    batch.record();
 }
 
 // A row that shows its key's latest sequence has no memo of it.
@@ -197,18 +206,26 @@ void Alteration::add_surrogate_key()
     catalog::save(flow_.progress);
 }
 
-void Alteration::take_options()
+void Alteration::take_options(const Flow &wanted)
 {
-    const Flow wanted = read_options(Stage::Rest);
+    const Vec<ColumnId> ceasing = overwritten_only_by(flow_, wanted);
+    const Vec<ColumnId> beginning = overwritten_only_by(wanted, flow_);
     const target::Choice choice = changed_columns(flow_, wanted);
     const bool adds_surrogate_key = flow_.options.surrogate_key == nullptr && wanted.options.surrogate_key != nullptr;
     as_flow(flow_, [&] {
         keep_sequences(choice);
+        if (!ceasing.empty())
+            conform_rows(ceasing);
         flow_.options = wanted.options;
         for (FlowColumn &column : flow_.columns) {
             // The values of a column that is let go are still compared where they are known.
-            if (!choice.to_release.contains(column.id))
-                column.tracked = wanted.column(column.id)->tracked;
+            if (choice.to_release.contains(column.id))
+                continue;
+            const FlowColumn &chosen = *wanted.column(column.id);
+            column.tracked = chosen.tracked;
+            column.overwrites = chosen.overwrites;
+            column.ignores_nulls = chosen.ignores_nulls;
+            column.unknown_value = chosen.unknown_value;
         }
         target::change_held_columns(flow_, offer_, choice);
         catalog::save(flow_.options);
@@ -216,6 +233,8 @@ void Alteration::take_options()
         target::index_ledger_by_sequence(flow_);
         if (adds_surrogate_key)
             add_surrogate_key();
+        if (!beginning.empty() && flow_.progress.loaded)
+            conform_rows({});
     });
 }
 
@@ -254,22 +273,30 @@ void Alteration::make()
     const std::optional<Oid> source = given_.optional_relation("source");
     const bool has_new_source = source && *source != flow_.source();
     Vec<Leaving> leaving;
-    bool reshapes = false;
     if (has_new_source) {
         leaving = change_source(*source);
     } else {
         if (source && !is_whole_)
             confirm_source(flow_);
         follow_source();
-        reshapes = changes_shape();
     }
+
+    Flow wanted = read_options(Stage::Rest);
+    const bool reshapes = !has_new_source && changes_shape(wanted);
+    const bool expects_otherwise = !same_text(print_expectations(wanted), print_expectations(flow_));
     if (reshapes) {
         require_read_committed(psprintf("change the columns of flow %s", flow_.name()));
         apply_pending(flow_);
-        follow_source();
+    } else if (expects_otherwise && !has_new_source) {
+        require_read_committed(psprintf("change the expectations of flow %s", flow_.name()));
+        // The flow may have stopped at a row that the new ones let pass.
+        attempt_on(flow_, [&] { apply_pending(flow_); });
     }
-
-    take_options();
+    if (reshapes || expects_otherwise) {
+        follow_source();
+        wanted = read_options(Stage::Rest);
+    }
+    take_options(wanted);
     if (has_new_source || reshapes)
         fill_current_rows(has_new_source);
     release_old_source(leaving);

@@ -58,6 +58,7 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
         if (!request.is_last)
             warn_of_troubles(flow);
 
+        const bool had_rows = flow.progress.owed != Owed::Nothing;
         source.begin_batch(offer, limit_for(flow, request));
         vet_replaced_sequence(flow, source, offer, batch);
         fill_successors(flow, source, offer, batch);
@@ -67,6 +68,9 @@ BatchResult apply_batch(Flow &flow, const BatchRequest &request)
             fill_successors(flow, source, offer, batch);
         }
         match_source(flow, source, offer, batch);
+        // Not before now, so that still older history could be imported.
+        if (!flow.progress.loaded && had_rows)
+            batch.conform_rows(offer);
         finish_adoption(flow, offer);
         batch.finish();
     });
@@ -115,6 +119,16 @@ void Batch::make_pass(const Offer &offer, Pass pass, Callback<Checkpoint(Pipelin
             pipeline.sink.close();
     });
     target::finish_retirements(flow_, offer);
+}
+
+void Batch::conform_rows(const Offer &offer, Span<ColumnId> ceasing)
+{
+    if (!flow_.has_rules_across_periods())
+        return;
+    make_pass(offer, {}, [&](Pipeline &pipeline) {
+        pipeline.reading.events = pipeline.sink.conform_rows(ceasing);
+        return flow_.checkpoint();
+    });
 }
 
 // The first write makes this a batch that will be audited.

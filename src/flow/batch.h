@@ -39,6 +39,12 @@ public:
 
     // Under a new snapshot, `read` gives the sink events and returns how far it got. Then all of that is written.
     void make_pass(const Offer &offer, Pass pass, Callback<Checkpoint(Pipeline &)> read);
+    // A pass that gives stored rows their first_valid_from and overwritten values. `ceasing` is as for scd::Conformer.
+    void conform_rows(const Offer &offer, Span<ColumnId> ceasing = {});
+
+    // For rejects of earlier batches that stay.
+    void count_rejected(int64 rows) { result_.counts.rejected += rows; }
+
     // For rows that were removed outside a pass. The batch is audited even if there are none.
     void count_deleted(int64 rows);
     // Stores the checkpoint and the audit row.

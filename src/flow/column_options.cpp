@@ -1,7 +1,9 @@
 #include "flow/column_options.h"
 
 #include "model/condition.h"
+#include "pg/json.h"
 #include "pg/names.h"
+#include "source/update_list.h"
 
 namespace cdc::flow {
 namespace {
@@ -64,6 +66,28 @@ const char *read_condition(const Draft &draft, const char *name)
     return text != nullptr ? resolve_condition(text, name, draft.flow, *draft.offer) : nullptr;
 }
 
+bool is_update_list(const Flow &flow, const FlowColumn &column)
+{
+    return flow.options.update_list && flow.heir_of(*flow.options.update_list) == &column;
+}
+
+// The columns that the argument names. Each must be held, and no key.
+Vec<ColumnId> read_value_columns(Draft &draft, const char *name)
+{
+    const Vec<pg::Column> live = draft.offer->live();
+    Vec<ColumnId> ids;
+    for (const int index : pg::read_columns(draft.names(name), name, live, draft.flow.source())) {
+        const FlowColumn &column = column_named(draft, live[index].name);
+        if (!column.held() || column.key_position)
+            fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 psprintf("column \"%s\" in %s is %s", column.source_name, name,
+                          column.held() ? "a key" : "not held by the target"),
+                 "Name only columns that the target holds, other than keys.");
+        ids.push(column.id);
+    }
+    return ids;
+}
+
 } // namespace
 
 void set_keys(Draft &draft, const char *name)
@@ -91,6 +115,11 @@ void set_sequence(Draft &draft, const char *name)
     require_time_for_deletes(draft.flow, kind);
 }
 
+bool is_never_held(const Flow &flow, const FlowColumn &column)
+{
+    return is_batch_id_of(flow.source(), column.source_name) || is_update_list(flow, column);
+}
+
 void hold_by_choice(const Flow &flow, FlowColumn &column)
 {
     column.target_name = column.source_name;
@@ -107,10 +136,14 @@ void set_held_columns(Draft &draft, const char *)
     const Vec<bool> chosen = pg::choose_columns(list("columns"), list("except_columns"), live, flow.source());
     for (int i = 0; i < live.size(); i++) {
         FlowColumn &column = column_named(draft, live[i].name);
-        const bool is_left_out = flow.options.all_columns && is_batch_id_of(flow.source(), column.source_name);
+        if (is_update_list(flow, column) && chosen[i] && !flow.options.all_columns)
+            fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 psprintf("column \"%s\" cannot be both in columns and in columns_to_update", column.source_name),
+                 "The target never holds the list of columns to update.");
+        const bool is_left_out = flow.options.all_columns && is_never_held(flow, column);
         if (!column.key_position && (!chosen[i] || is_left_out)) {
             column.target_name = nullptr;
-            column.tracked = false;
+            column.tracked = column.overwrites = false;
         } else if (!column.held()) {
             hold_by_choice(flow, column);
         }
@@ -129,12 +162,15 @@ void set_tracked_columns(Draft &draft, const char *)
     const Vec<bool> chosen = pg::choose_columns(only, list("track_history_except"), live, flow.source());
     for (int i = 0; i < live.size(); i++) {
         FlowColumn &column = column_named(draft, live[i].name);
-        const bool trackable = column.held() && !column.key_position;
+        const bool trackable = column.held() && !column.key_position && !column.overwrites;
         if (only.text != nullptr && chosen[i] && !trackable)
             fail(ERRCODE_INVALID_PARAMETER_VALUE,
                  psprintf("column \"%s\" in track_history is %s", column.source_name,
-                          column.held() ? "a key" : "not held by the target"),
-                 "Only columns that the target holds, other than keys, can be tracked.");
+                          column.overwrites ? "in overwrite_history too"
+                          : column.held()   ? "a key"
+                                            : "not held by the target"),
+                 column.overwrites ? "An overwritten column starts no version. To have both, show it twice in a view."
+                                   : "Only columns that the target holds, other than keys, can be tracked.");
         column.tracked = tracks && trackable && chosen[i] && (only.text != nullptr || !column.sequence_position);
     }
 }
@@ -147,6 +183,64 @@ void set_delete_condition(Draft &draft, const char *name)
 void set_truncate_condition(Draft &draft, const char *name)
 {
     draft.flow.options.truncate_condition = read_condition(draft, name);
+}
+
+void set_expectations(Draft &draft, const char *name)
+{
+    constexpr int most = 1000;
+    const char *hint = R"(Give names and conditions, such as '{"has_email": "email IS NOT NULL"}'.)";
+    Vec<const char *> names;
+    Vec<const char *> conditions;
+    const auto add = [&](const char *key, const JsonbValue &value) {
+        if (names.size() == most)
+            fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED, psprintf("%s has more than %d conditions", name, most),
+                 "Join some of them with AND.");
+        const char *argument = psprintf("\"%.200s\" in %s", names.push(key), name);
+        if (pg::string_of(value) == nullptr)
+            fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s must be a condition in a JSON string", argument), hint);
+        conditions.push(resolve_condition(pg::string_of(value), argument, draft.flow, *draft.offer));
+    };
+    if (const std::optional<Datum> given = draft.json(name); given && !pg::for_each_member(*given, add))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s must be a JSON object", name), hint);
+    draft.flow.options.expectation_names = names;
+    draft.flow.options.expectations = conditions;
+}
+
+void set_update_list(Draft &draft, const char *name)
+{
+    draft.flow.options.update_list.reset();
+    const Vec<pg::Column> live = draft.offer->live();
+    const Vec<int> named = pg::read_columns(draft.names(name), name, live, draft.flow.source());
+    if (named.empty())
+        return;
+    const FlowColumn &column = column_named(draft, live[named[0]].name);
+    if (named.size() > 1 || column.is_essential())
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s must be one column, which is no key or sequence", name),
+             "Name the text[] column in which each event lists the columns that it sets.");
+    source::require_list_type(column.source_name, live[named[0]].type);
+    draft.flow.options.update_list = column.id;
+}
+
+void set_ignored_nulls(Draft &draft, const char *name)
+{
+    const Vec<ColumnId> named = read_value_columns(draft, name);
+    if (!named.empty() && draft.flow.options.ignore_null_updates)
+        fail(ERRCODE_INVALID_PARAMETER_VALUE,
+             psprintf("%s does not fit ignore_null_updates, which is for all columns", name),
+             "Leave out one of the two.");
+    for (FlowColumn *column : draft.flow.held_columns())
+        column->ignores_nulls = column->live() ? named.contains(column->id) : column->ignores_nulls;
+}
+
+void set_overwritten_columns(Draft &draft, const char *name)
+{
+    const Vec<ColumnId> named = read_value_columns(draft, name);
+    for (FlowColumn *column : draft.flow.held_columns()) {
+        if (!column->live() || column->overwrites == named.contains(column->id))
+            continue;
+        column->overwrites = !column->overwrites;
+        column->tracked = !column->overwrites && draft.flow.options.track_new_columns && !column->sequence_position;
+    }
 }
 
 } // namespace cdc::flow

@@ -14,6 +14,13 @@ Setter set_held_columns;
 Setter set_tracked_columns;
 Setter set_delete_condition;
 Setter set_truncate_condition;
+Setter set_expectations;
+Setter set_update_list;
+Setter set_ignored_nulls;
+Setter set_overwritten_columns;
+
+// Whether a flow that holds all columns still leaves it out.
+bool is_never_held(const Flow &flow, const FlowColumn &column);
 
 // Marks a column as held, and as tracked if new ones are.
 void hold_by_choice(const Flow &flow, FlowColumn &column);

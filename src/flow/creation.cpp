@@ -9,6 +9,7 @@
 #include "pg/session.h"
 #include "source/kinds.h"
 #include "target/tables.h"
+#include "target/unknown_member.h"
 
 namespace cdc::flow {
 
@@ -57,6 +58,7 @@ Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
     // Building an index is far quicker than filling one.
     if (created)
         as_owner([&] { target::add_keys(flow_, offer_); });
+    as_flow(flow_, [&] { target::provide_unknown_member(flow_, offer_); });
     return flow_.target();
 }
 

@@ -45,10 +45,11 @@ void follow_migrations(Flow &flow)
             column.target_name = nullptr;
     }
     // A column of a condition may have another type by now.
-    for (const auto condition : catalog::conditions) {
-        if (const char *&stored = flow.options.*condition)
-            pg::attempt([&] { as_flow(flow, [&] { stored = print_condition(bind_condition(stored, offer)); }); });
-    }
+    catalog::replace_conditions(flow.options, [&](catalog::StoredCondition condition) {
+        const char *text = condition.text;
+        pg::attempt([&] { as_flow(flow, [&] { text = print_condition(bind_condition(text, offer)); }); });
+        return text;
+    });
 }
 
 } // namespace

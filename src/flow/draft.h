@@ -4,6 +4,7 @@
 #include "model/offer.h"
 #include "pg/arguments.h"
 #include "pg/error.h"
+#include "pg/session.h"
 
 namespace cdc::flow {
 
@@ -24,12 +25,26 @@ struct Draft {
         return text == nullptr || *text == '\0' ? nullptr : text;
     }
 
+    // For an argument that alter_flow may have as a text. Empty for NULL, and for the text that resets it.
+    std::optional<Datum> json(const char *name) const;
+
     // For names, which are never empty: only alter_flow can reset them.
     const char *names(const char *name) const
     {
         return is_whole ? given.optional_string(name) : text_unless_reset(name);
     }
 };
+
+inline std::optional<Datum> Draft::json(const char *name) const
+{
+    if (given.type_of(name) == JSONBOID)
+        return given.optional(name, JSONBOID);
+    std::optional<Datum> value;
+    if (const char *text = text_unless_reset(name))
+        pg::reading_argument(name, "Give a JSON object.",
+                             [&] { value = pg::from_text(text, pg::plain_type(JSONBOID)); });
+    return value;
+}
 
 // Reads the argument of this name into the flow. For create_flow it also runs if that is NULL, and sets the default.
 using Setter = void(Draft &draft, const char *name);

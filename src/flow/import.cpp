@@ -103,6 +103,8 @@ void import_into(Flow &flow, const Offer &offer, const history::Request &request
     if (has_numbers)
         target::require_distinct_numbers(flow);
     carry_on_from_rows(flow, offer);
+    if (flow.progress.loaded)
+        batch.conform_rows(offer);
     batch.record();
 }
 

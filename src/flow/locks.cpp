@@ -50,6 +50,11 @@ Flow lock_flow(Oid target, const char *action)
     Vec<Wanted> locks = input_locks(unlocked);
     locks.push({catalog::lock_tag(catalog::Lock::Flow, target), ExclusiveLock});
     locks.push({pg::lock_tag_of(target), RowExclusiveLock});
+    // Facts take turns with the dimensions that their foreign keys refer to. A version could go just as it is used.
+    for (const Oid referenced : unlocked.options.reads_view ? pg::tables_referenced_by(target) : Vec<Oid>{}) {
+        if (referenced != target && find_flow(referenced))
+            locks.push({catalog::lock_tag(catalog::Lock::Flow, referenced), ShareLock});
+    }
     naming_flow_in_errors(unlocked, [&] { catalog::lock_together(locks); });
     Flow flow = load_flow(require_flow(target, action));
     take_successor(flow);

@@ -4,6 +4,7 @@
 #include "catalog/store.h"
 #include "flow/creation.h"
 #include "model/condition.h"
+#include "model/rejects.h"
 #include "pg/ddl.h"
 #include "pg/sql.h"
 #include "source/kinds.h"
@@ -23,7 +24,8 @@ public:
     }
 
     Vec<ColumnId> match();
-    void carry_condition(const char *&stored, const char *argument, bool is_replaced) const;
+    const char *carry_condition(catalog::StoredCondition condition) const;
+    void carry_update_list() const;
     void store();
 
 private:
@@ -43,6 +45,7 @@ private:
     void pair_up(const FlowColumn &old, bool in_any_case);
     void keep_unmatched(const FlowColumn &old);
     [[noreturn]] void refuse(const FlowColumn &old, const char *use, const char *hint) const;
+    ColumnId carry_column(ColumnId id, const char *use, const char *hint) const;
     void rename_ledger_columns() const;
 
     Flow &flow_;
@@ -77,7 +80,9 @@ void Handover::pair_up(const FlowColumn &old, bool in_any_case)
         column.*role = old.*role;
     for (const auto name : {&FlowColumn::target_name, &FlowColumn::previous_name, &FlowColumn::staging_name})
         column.*name = old.*name;
-    column.tracked = old.tracked;
+    for (const auto flag : {&FlowColumn::tracked, &FlowColumn::ignores_nulls, &FlowColumn::overwrites})
+        column.*flag = old.*flag;
+    column.unknown_value = old.unknown_value;
     if (old.held() || old.is_essential() || old.staging_name != nullptr) {
         column.type = old.type;
         column.typmod = old.typmod;
@@ -135,19 +140,27 @@ Vec<ColumnId> Handover::match()
     return unmatched;
 }
 
-void Handover::carry_condition(const char *&stored, const char *argument, bool is_replaced) const
+ColumnId Handover::carry_column(ColumnId id, const char *use, const char *hint) const
 {
-    if (stored == nullptr || is_replaced) {
-        stored = nullptr;
-        return;
-    }
-    stored = catalog::rewrite_condition(stored, [&](ColumnId id) {
-        const FlowColumn &old = tested_column(old_, id);
-        const Move *move = move_of(old.id);
-        if (move == nullptr || !flow_.column(move->to)->live())
-            refuse(old, argument, "Give a new condition in the same call.");
-        return psprintf("$%d", number_of(move->to));
+    const FlowColumn &old = tested_column(old_, id);
+    const Move *move = move_of(old.id);
+    if (move == nullptr || !flow_.column(move->to)->live())
+        refuse(old, use, hint);
+    return move->to;
+}
+
+const char *Handover::carry_condition(catalog::StoredCondition condition) const
+{
+    return catalog::rewrite_condition(condition.text, [&](ColumnId id) {
+        return psprintf("$%d",
+                        number_of(carry_column(id, condition.argument, "Give a new condition in the same call.")));
     });
+}
+
+void Handover::carry_update_list() const
+{
+    if (std::optional<ColumnId> &list = flow_.options.update_list)
+        list = carry_column(*list, "columns_to_update", "Rename its column, or give the flow a view that does.");
 }
 
 // In two steps, as one may get the name that another has.
@@ -172,6 +185,14 @@ void Handover::rename_ledger_columns() const
     }
     for (const auto &[from, to] : passing)
         pg::rename_column(ledger, from, to);
+
+    Vec<int32> old_numbers;
+    Vec<int32> new_numbers;
+    for (const Move &move : moves_) {
+        old_numbers.push(number_of(move.from));
+        new_numbers.push(number_of(move.to));
+    }
+    target::renumber_cleared_columns(flow_, old_numbers, new_numbers);
 }
 
 void Handover::store()
@@ -181,6 +202,7 @@ void Handover::store()
                       pg::name_list(lost_)),
              "Stored rows keep their values, and new ones have NULL.");
     as_flow(flow_, [&] { rename_ledger_columns(); });
+    forget_reject_columns(flow_);
     catalog::remove_where(FlowColumn::table, "pkey", flow_.options.id);
     for (const Retyping &retyping : std::exchange(flow_.retypings, {}))
         catalog::remove(retyping);
@@ -200,8 +222,10 @@ Vec<ColumnId> match_new_columns(Flow &flow, Callback<bool(const char *argument)>
 {
     Handover handover(flow);
     Vec<ColumnId> unmatched = handover.match();
-    handover.carry_condition(flow.options.delete_condition, "apply_as_deletes", is_replaced("apply_as_deletes"));
-    handover.carry_condition(flow.options.truncate_condition, "apply_as_truncates", is_replaced("apply_as_truncates"));
+    catalog::replace_conditions(flow.options, [&](catalog::StoredCondition condition) {
+        return is_replaced(condition.argument) ? nullptr : handover.carry_condition(condition);
+    });
+    handover.carry_update_list();
     handover.store();
     return unmatched;
 }

@@ -4,6 +4,7 @@
 #include "flow/column_options.h"
 #include "flow/limit_options.h"
 #include "flow/printers.h"
+#include "flow/unknown_member_option.h"
 #include "source/kinds.h"
 #include "target/adoption.h"
 
@@ -21,6 +22,7 @@ struct Kinds {
 constexpr Kinds any_kind{0, 0};
 constexpr Kinds in_order{SourceKind::InOrder, 0};
 constexpr Kinds unordered{0, SourceKind::InOrder};
+constexpr Kinds feed{SourceKind::Captured, SourceKind::InOrder};
 constexpr Kinds order_by{SourceKind::OrderBy, 0};
 constexpr Kinds whole{SourceKind::Whole, 0};
 
@@ -111,6 +113,8 @@ constexpr std::initializer_list<Option> options{
      set_order, print_order},
     {"sequence_by",          any_kind,  any_type, Fixed,     Stage::Roles,
      set_sequence, print_sequence},
+    {"columns_to_update",    feed,      any_type, Fixed,     Stage::Roles,
+     set_update_list, print_update_list},
     {"columns",              any_kind,  any_type, Alterable, Stage::Roles,
      set_held_columns, print_columns},
     {"except_columns",       any_kind,  any_type, Alterable, Stage::Roles,
@@ -119,10 +123,18 @@ constexpr std::initializer_list<Option> options{
      set_delete_condition, print_delete_condition},
     {"apply_as_truncates",   unordered, any_type, Alterable, Stage::Conditions,
      set_truncate_condition, print_truncate_condition},
+    {"expect",               any_kind,  any_type, Alterable, Stage::Conditions,
+     set_expectations, print_expectations},
+    {"ignore_nulls_on",      any_kind,  any_type, Fixed,     Stage::Rest,
+     set_ignored_nulls, print_ignored_nulls},
     {"open_end",             any_kind,  history,  Fixed,     Stage::Rest,
      set_open_end, print_text<&FlowOptions::open_end>},
     {"initial_valid_from",   in_order,  history,  Fixed,     Stage::Rest,
      set_initial_valid_from, print_text<&FlowOptions::initial_valid_from>},
+    {"first_valid_from",     any_kind,  history,  Fixed,     Stage::Rest,
+     set_first_valid_from, print_text<&FlowOptions::first_valid_from>},
+    {"unknown_member",       any_kind,  any_type, Fixed,     Stage::Rest,
+     set_unknown_member, print_unknown_member},
     {"max_lateness",         unordered, any_type, Alterable, Stage::Rest,
      set_max_lateness, print_text<&FlowOptions::max_lateness>},
     {"lookback",             order_by,  any_type, Alterable, Stage::Rest,
@@ -131,6 +143,8 @@ constexpr std::initializer_list<Option> options{
      set_max_delete_fraction, print_max_delete_fraction},
     {"on_bad_row",           any_kind,  any_type, Alterable, Stage::Plain,
      set_on_bad_row, print_on_bad_row},
+    {"overwrite_history",    any_kind,  history,  Alterable, Stage::Rest,
+     set_overwritten_columns, print_overwritten},
     {"track_history",        any_kind,  tracking, Alterable, Stage::Rest,
      set_tracked_columns, print_tracked},
     {"track_history_except", any_kind,  tracking, Alterable, Stage::Rest,
@@ -157,7 +171,9 @@ bool is_asked_for(const Draft &draft, const Option &option)
     if (type == BOOLOID)
         return draft.given.boolean(option.name);
     // No column list is empty, so create_flow has no way to reset one.
-    const bool can_reset = option.life != Fixed && !(draft.is_whole && option.set == set_tracked_columns);
+    const bool can_reset =
+        option.life != Fixed &&
+        !(draft.is_whole && (option.set == set_tracked_columns || option.set == set_overwritten_columns));
     return type != TEXTOID || !can_reset || draft.text_unless_reset(option.name) != nullptr;
 }
 
@@ -173,9 +189,20 @@ bool is_asked_for(const Draft &draft, const Option &option)
          psprintf("It is for source_kind %s.", choices.text()));
 }
 
+// What an option says of a column goes with that column.
+Flow without_released_columns(const Draft &draft)
+{
+    Flow flow = copy_of(*draft.existing);
+    for (FlowColumn &column : flow.columns) {
+        if (!draft.flow.column(column.id)->held())
+            column.target_name = nullptr;
+    }
+    return flow;
+}
+
 void require_unchanged(const Draft &draft, const Option &option)
 {
-    const char *has = option.print(*draft.existing);
+    const char *has = option.print(without_released_columns(draft));
     const char *wanted = option.print(draft.flow);
     if (!same_text(has, wanted) && (option.life == Fixed || (option.life == Addable && has != nullptr)))
         refuse_change(*draft.existing, option.name, has, wanted);

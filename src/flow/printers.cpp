@@ -1,6 +1,7 @@
 #include "flow/printers.h"
 
 #include "catalog/condition_text.h"
+#include "flow/column_options.h"
 #include "model/condition.h"
 #include "model/shape.h"
 
@@ -21,28 +22,22 @@ const char *list_in_role(const Flow &flow, std::optional<int32> FlowColumn::*rol
     return as_list(names);
 }
 
-// In the source's order, which a flow's own list leaves when a column is replaced.
 const char *list_where(const Flow &flow, Callback<bool(const FlowColumn &)> test)
 {
     Vec<const char *> names;
-    for (const FlowColumn &column : flow.columns) {
-        if (column.live() && test(column))
-            names.push(column.source_name);
+    for (const FlowColumn *column : in_source_order(flow)) {
+        if (test(*column))
+            names.push(column->source_name);
     }
-    Vec<const char *> ordered;
-    for (const pg::Column &column : pg::exists(flow.source()) ? pg::columns_of(flow.source()) : Vec<pg::Column>{}) {
-        if (has_name(names, column.name))
-            ordered.push(column.name);
-    }
-    return as_list(ordered.size() == names.size() ? ordered : names);
+    return as_list(names);
 }
 
-const char *print_with_names(const Flow &flow, const char *stored)
+const char *with_names(const Flow &flow, const char *stored)
 {
     if (stored == nullptr)
         return nullptr;
-    return as_literal(catalog::rewrite_condition(
-        stored, [&](ColumnId id) { return quote_identifier(tested_column(flow, id).source_name); }));
+    return catalog::rewrite_condition(
+        stored, [&](ColumnId id) { return quote_identifier(tested_column(flow, id).source_name); });
 }
 
 template <typename Enum>
@@ -62,6 +57,41 @@ bool lists_tracked(const Flow &flow)
 const char *as_literal(const char *text)
 {
     return text != nullptr ? quote_literal_cstr(text) : nullptr;
+}
+
+Vec<const FlowColumn *> in_source_order(const Flow &flow)
+{
+    const Vec<const char *> names =
+        pg::exists(flow.source()) ? pg::names_of(pg::columns_of(flow.source())) : Vec<const char *>{};
+    Vec<const FlowColumn *> ordered;
+    const auto add_where = [&](Callback<bool(const char *)> test) {
+        for (const FlowColumn &column : flow.columns) {
+            if (column.live() && test(column.source_name))
+                ordered.push(&column);
+        }
+    };
+    for (const char *name : names)
+        add_where([&](const char *other) { return same_text(other, name); });
+    add_where([&](const char *other) { return !has_name(names, other); });
+    return ordered;
+}
+
+void JsonObject::add(const char *key, const char *json)
+{
+    appendStringInfoString(members_, members_->len == 0 ? "" : ", ");
+    escape_json(members_, key);
+    appendStringInfo(members_, ": %s", json);
+}
+
+void JsonObject::add_string(const char *key, const char *text)
+{
+    add(key, "");
+    escape_json(members_, text);
+}
+
+const char *JsonObject::as_literal() const
+{
+    return members_->len == 0 ? nullptr : quote_literal_cstr(psprintf("{%s}", members_->data));
 }
 
 const char *print_type(const Flow &flow)
@@ -92,18 +122,17 @@ const char *print_surrogate_key(const Flow &flow)
 
 const char *print_meta_columns(const Flow &flow)
 {
-    StringInfo json = makeStringInfo();
+    JsonObject json;
     for (const Role *role : added_roles(flow.options)) {
         const char *name = flow.options.*role->name;
         if (!role->is_needed_by(flow.options) || same_text(name, role->key))
             continue;
-        appendStringInfo(json, "%s\"%s\": ", json->len == 0 ? "{" : ", ", role->key);
         if (name != nullptr)
-            escape_json(json, quote_identifier(name));
+            json.add_string(role->key, quote_identifier(name));
         else
-            appendStringInfoString(json, "null");
+            json.add(role->key, "null");
     }
-    return json->len == 0 ? nullptr : as_literal(psprintf("%s}", json->data));
+    return json.as_literal();
 }
 
 const char *print_flag_values(const Flow &flow)
@@ -142,18 +171,42 @@ const char *print_columns(const Flow &flow)
 const char *print_except_columns(const Flow &flow)
 {
     return list_where(flow, [&](const FlowColumn &column) {
-        return flow.options.all_columns && !column.held() && !is_batch_id_of(flow.source(), column.source_name);
+        return flow.options.all_columns && !column.held() && !is_never_held(flow, column);
     });
 }
 
 const char *print_delete_condition(const Flow &flow)
 {
-    return print_with_names(flow, flow.options.delete_condition);
+    return as_literal(with_names(flow, flow.options.delete_condition));
 }
 
 const char *print_truncate_condition(const Flow &flow)
 {
-    return print_with_names(flow, flow.options.truncate_condition);
+    return as_literal(with_names(flow, flow.options.truncate_condition));
+}
+
+const char *print_expectations(const Flow &flow)
+{
+    JsonObject json;
+    for (int i = 0; i < flow.options.expectations.size(); i++)
+        json.add_string(flow.options.expectation_names[i], with_names(flow, flow.options.expectations[i]));
+    return json.as_literal();
+}
+
+const char *print_update_list(const Flow &flow)
+{
+    const FlowColumn *list = flow.options.update_list ? flow.heir_of(*flow.options.update_list) : nullptr;
+    return list != nullptr ? as_list({list->source_name}) : nullptr;
+}
+
+const char *print_ignored_nulls(const Flow &flow)
+{
+    return list_where(flow, [](const FlowColumn &column) { return column.held() && column.ignores_nulls; });
+}
+
+const char *print_overwritten(const Flow &flow)
+{
+    return list_where(flow, [](const FlowColumn &column) { return column.overwrites; });
 }
 
 const char *print_max_delete_fraction(const Flow &flow)
@@ -178,7 +231,8 @@ const char *print_untracked(const Flow &flow)
     if (flow.options.scd_type == 1 || lists_tracked(flow))
         return nullptr;
     return list_where(flow, [](const FlowColumn &column) {
-        return column.held() && !column.tracked && !column.key_position && !column.sequence_position;
+        return column.held() && !column.tracked && !column.overwrites && !column.key_position &&
+               !column.sequence_position;
     });
 }
 

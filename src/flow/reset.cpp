@@ -20,9 +20,10 @@
 namespace cdc::flow {
 namespace {
 
-int64 delete_rows(Oid table)
+int64 delete_rows(Oid table, const char *condition = "true")
 {
-    return pg::exists(table) ? pg::execute(pg::Sql() << "DELETE FROM " << pg::Table{table}) : 0;
+    return pg::exists(table) ? pg::execute(pg::Sql() << "DELETE FROM " << pg::Table{table} << " WHERE " << condition)
+                             : 0;
 }
 
 void forget_position(Checkpoint &checkpoint)
@@ -36,7 +37,7 @@ void forget_position(Checkpoint &checkpoint)
 void forget_everything(Flow &flow, const SourceKind &kind, Batch &batch)
 {
     target::check_constraints_at_once(flow.target());
-    batch.count_deleted(delete_rows(flow.target()));
+    batch.count_deleted(delete_rows(flow.target(), all_but_unknown_member(flow.options)));
     delete_rows(flow.options.ledger);
     delete_rows(flow.options.seen);
 
@@ -105,6 +106,7 @@ void forget_from(Flow &flow, const Offer &offer, Datum point, Batch &batch)
 
     const Layout layout(flow, offer);
     target::cut_ledger(layout, point);
+    batch.conform_rows(offer);
     rewind_progress(flow.progress, layout, point);
     // Read from the beginning, a row that was seen must still win a tie with an earlier one.
     if (flow.checkpoint().watermark.empty())

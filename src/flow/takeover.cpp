@@ -44,6 +44,8 @@ void fill_successors(Flow &flow, source::Source &source, const Offer &offer, Bat
     }
     for (FlowColumn *column : due)
         target::finish_takeover(flow, *column);
+    if (due.find([](const FlowColumn *column) { return column->overwrites; }) != nullptr)
+        batch.conform_rows(offer);
 }
 
 void match_source(Flow &flow, source::Source &source, const Offer &offer, Batch &batch)

@@ -129,6 +129,8 @@ void Rows::add(TupleTableSlot *given)
         findings_.dropped.add(empty_period, describe);
     } else if (layout_.keys.find([&](int key) { return values.nulls[key]; }) != nullptr) {
         findings_.refused.add("no key", describe);
+    } else if (layout_.is_unknown_member(values)) {
+        findings_.passed_over.add("the unknown member's key", describe);
     } else if (nulls[row_from]) {
         findings_.refused.add("no start", describe);
     } else {

@@ -44,12 +44,12 @@ void reprint(const char *const *parts)
 
     flow::lock_records(flow->target, AccessShareLock);
     flow = catalog::find<FlowOptions>("pkey", id);
-    for (const auto condition : catalog::conditions) {
-        if (flow && same_text((*flow).*condition, parts[stored_text])) {
-            (*flow).*condition = text;
-            catalog::save(*flow);
-        }
-    }
+    if (!flow)
+        return;
+    catalog::replace_conditions(*flow, [&](catalog::StoredCondition condition) {
+        return same_text(condition.text, parts[stored_text]) ? text : condition.text;
+    });
+    catalog::save(*flow);
 }
 
 } // namespace
@@ -60,12 +60,10 @@ void read_conditions(Node *statement)
         return;
     Vec<const char *> note;
     for (const FlowOptions &flow : catalog::select_all<FlowOptions>()) {
-        for (const auto condition : catalog::conditions) {
-            if (flow.*condition == nullptr)
-                continue;
+        for (const catalog::StoredCondition condition : catalog::conditions_of(flow)) {
             as_owner_of(flow, [&] {
-                Node *bound = bind_condition(flow.*condition, source::open_source(load_flow(flow)).offer());
-                note.append(Vec<const char *>{psprintf("%d", flow.id), flow.*condition, print_condition(bound),
+                Node *bound = bind_condition(condition.text, source::open_source(load_flow(flow)).offer());
+                note.append(Vec<const char *>{psprintf("%d", flow.id), condition.text, print_condition(bound),
                                               nodeToString(bound)});
             });
         }

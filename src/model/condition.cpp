@@ -62,9 +62,9 @@ Node *bind_condition(const char *stored, const Offer &offer)
 
 void require_conditions_to_fit(const Flow &flow, const Offer &offer)
 {
-    for (const auto condition : catalog::conditions) {
-        const char *stored = flow.options.*condition;
-        const ErrorData *error = stored == nullptr ? nullptr : pg::attempt([&] {
+    for (const catalog::StoredCondition condition : catalog::conditions_of(flow.options)) {
+        const char *stored = condition.text;
+        const ErrorData *error = pg::attempt([&] {
             pg::as_owner(pg::owner_of(flow.target()), flow.options.time_zone, [&] { bind_condition(stored, offer); });
         });
         if (error == nullptr)
@@ -175,6 +175,7 @@ void Condition::compile(Era &era, Callback<int(ColumnId)> position_of) const
             bind_to(false);
         else if (pg::attempt([&] { bind_to(false); }) != nullptr)
             bind_to(true);
+        era.can_fail = contain_leaked_vars(bound);
         era.state = ExecInitExpr(expression_planner(pg::as_expr(bound)), nullptr);
     });
     era.positions = positions;
@@ -196,9 +197,10 @@ bool Condition::holds(TupleTableSlot *row, Version version) const
         pg::set_value(inputs, i, row->tts_values[era.positions[i]], row->tts_isnull[era.positions[i]]);
     ExecStoreVirtualTuple(inputs);
 
+    // An error may have left the last row's garbage.
+    ResetExprContext(era.context);
     bool null = false;
     const bool result = DatumGetBool(ExecEvalExprSwitchContext(era.state, era.context, &null));
-    ResetExprContext(era.context);
     return result && !null;
 }
 

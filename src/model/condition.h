@@ -28,6 +28,8 @@ public:
 
     // NULL counts as false. A change has the values of the columns that had the names at its version.
     bool holds(TupleTableSlot *row, Version version) const;
+    // Whether some row may make it raise an error.
+    bool can_fail() const { return eras_.size() > 1 || (!eras_.empty() && eras_.back().can_fail); }
 
 private:
     // The versions for which the same columns have the names.
@@ -36,6 +38,7 @@ private:
         ExprState *state = nullptr;
         ExprContext *context = nullptr;
         Span<int> positions{};
+        bool can_fail = false;
     };
 
     void compile(Era &era, Callback<int(ColumnId)> position_of) const;

@@ -34,6 +34,12 @@ bool Flow::is_successor(const FlowColumn &column) const
     }) != nullptr;
 }
 
+bool Flow::has_rules_across_periods() const
+{
+    return options.first_valid_from != nullptr ||
+           columns.find([](const FlowColumn &column) { return column.overwrites; }) != nullptr;
+}
+
 bool Flow::has_takeover() const
 {
     return columns.find([](const FlowColumn &column) { return column.takes_over_at.has_value(); }) != nullptr;
@@ -89,6 +95,23 @@ Vec<FlowColumn *> Flow::in_role(std::optional<int32> FlowColumn::*position) cons
     }
     std::sort(found.begin(), found.end(), [&](FlowColumn *a, FlowColumn *b) { return a->*position < b->*position; });
     return found;
+}
+
+Flow copy_of(const Flow &flow)
+{
+    Flow copy{flow.options, {}, flow.progress, {}, {}};
+    copy.columns.append(flow.columns);
+    copy.captures.append(flow.captures);
+    copy.links.append(flow.links);
+    copy.retypings.append(flow.retypings);
+    return copy;
+}
+
+const char *all_but_unknown_member(const FlowOptions &options)
+{
+    if (!options.has_unknown_member)
+        return "true";
+    return psprintf("%s IS DISTINCT FROM " INT64_FORMAT, quote_identifier(options.surrogate_key), unknown_member_key);
 }
 
 std::optional<FlowOptions> find_flow(Oid target)

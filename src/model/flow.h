@@ -40,6 +40,9 @@ struct Flow {
     bool keeps_history() const { return options.scd_type == 2; }
     bool keeps_previous() const { return options.scd_type == 3; }
 
+    // Whether rows that it did not make itself may need a first_valid_from or an overwritten value.
+    bool has_rules_across_periods() const;
+
     // Whether its view has gained the column, and the target's rows have yet to get their values.
     bool is_being_filled(const FlowColumn &column) const
     {
@@ -68,6 +71,13 @@ struct Flow {
     // The columns that have a position in this role, in that order.
     Vec<FlowColumn *> in_role(std::optional<int32> FlowColumn::*position) const;
 };
+
+Flow copy_of(const Flow &flow);
+
+inline constexpr int64 unknown_member_key = -1;
+
+// A condition that all rows of the target meet, but for the unknown member.
+const char *all_but_unknown_member(const FlowOptions &options);
 
 std::optional<FlowOptions> find_flow(Oid target);
 // Whether the relation is a target, and this its _batch_id. A flow that reads it leaves that out.

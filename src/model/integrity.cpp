@@ -19,6 +19,9 @@ bool options_agree(const Flow &flow, const SourceKind &kind)
     return type >= 1 && type <= 3 && kind.has_columns_of_capture() == options.capture_id.has_value() &&
            kind.is(SourceKind::View) == options.reads_view && pg_strcasecmp(options.source_kind, kind.name) == 0 &&
            added_roles(options).find(is_misnamed) == nullptr &&
+           (!options.has_unknown_member || options.surrogate_key != nullptr) &&
+           (type == 2 || !flow.has_rules_across_periods()) &&
+           (!options.update_list || flow.heir_of(*options.update_list) != nullptr) &&
            (options.flag_true == nullptr) == (options.flag_false == nullptr);
 }
 
@@ -52,6 +55,8 @@ bool columns_agree(const Flow &flow, const Offer &offer)
                                     ? i < offer.columns.size() && offer.columns[i].id == column.id
                                     : column.is_set_aside() || column.id == ColumnId{++number};
         if (!is_offered || (column.is_set_aside() && column.live()) || (column.key_position && !column.held()) ||
+            (column.key_position &&
+             (column.overwrites || (flow.options.has_unknown_member && column.unknown_value == nullptr))) ||
             (column.previous_name != nullptr && !flow.keeps_previous()))
             return false;
     }

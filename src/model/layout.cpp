@@ -36,6 +36,8 @@ scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column)
 {
     const Pass pass = layout.pass;
     scd::ColumnRule rule{column.tracked, !column.live() && layout.offer.find(column.id)->lost_after < pass.through};
+    rule.ignores_nulls = layout.flow.options.ignore_null_updates || column.ignores_nulls;
+    rule.overwrites = column.overwrites && !column.awaits_values();
     const int predecessor =
         layout.held.index_if([&](const FlowColumn *other) { return other->successor == column.id; });
     if (predecessor < layout.width() && !column.takes_over_at)
@@ -60,7 +62,11 @@ scd::Rules rules_of(const Layout &layout)
     scd::Rules rules;
     rules.type = static_cast<scd::Type>(options.scd_type.value_or(1));
     rules.deletes = options.deletes;
-    rules.ignore_nulls = options.ignore_null_updates;
+    // Columns that are no longer held count too, as the ledger cannot begin to keep every event later on.
+    rules.inherits = options.ignore_null_updates || options.update_list ||
+                     layout.flow.columns.find([](const FlowColumn &column) { return column.ignores_nulls; }) != nullptr;
+    if (options.first_valid_from != nullptr)
+        rules.first_start = pg::from_text(options.first_valid_from, layout.instant_type());
     rules.retime = (in_order || layout.pass.corrects) && !layout.sequence.empty();
     rules.recall = scd::recall_for(rules, in_order, !layout.sequence.empty());
     rules.width = layout.width();
@@ -81,6 +87,14 @@ scd::Rules rules_of(const Layout &layout)
     return rules;
 }
 
+scd::Row unknown_key_of(const Layout &layout)
+{
+    auto *values = make_array<Datum>(layout.width());
+    for (const int key : layout.keys)
+        values[key] = pg::from_text(layout.held[key]->unknown_value, layout.types[key]);
+    return row_of(values, make_array<bool>(layout.width()));
+}
+
 } // namespace
 
 Layout::Layout(const Flow &flow, const Offer &offer, Pass pass)
@@ -93,6 +107,8 @@ Layout::Layout(const Flow &flow, const Offer &offer, Pass pass)
         key_printers_.push(pg::PlainPrinter(column->type));
     }
     rules = rules_of(*this);
+    if (flow.options.has_unknown_member)
+        unknown_key_ = unknown_key_of(*this);
     if (flow.options.open_end != nullptr)
         open_end = pg::from_text(flow.options.open_end, instant_type());
 }

@@ -57,6 +57,8 @@ struct Layout {
     Vec<const char *> target_order() const;
 
     int compare_keys(scd::Row a, scd::Row b) const;
+    // For a row that has all its keys.
+    bool is_unknown_member(scd::Row values) const { return unknown_key_ && compare_keys(values, unknown_key_) == 0; }
     // Such as (id, region)=(7, EU).
     const char *describe_key(scd::Row values) const;
     // With its period, for type 2.
@@ -68,6 +70,7 @@ private:
     const char *describe_key(scd::Row values, Callback<const char *(int, Datum)> print) const;
 
     Vec<pg::PlainPrinter> key_printers_;
+    scd::Row unknown_key_;
 };
 
 } // namespace cdc

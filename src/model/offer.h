@@ -77,6 +77,11 @@ struct Offer {
     // Of the live ones. Null if there is none.
     const Offered *named(const char *name) const;
     Vec<pg::Column> live() const;
+    // A capture keeps those of its own columns, and otherwise the flow does.
+    Span<const char *> former_names_of(const Flow &flow, ColumnId id) const
+    {
+        return kind->has_columns_of_capture() ? find(id)->former_names : flow.column(id)->former_names;
+    }
     // As text, what rows that are older than a new column show in it. Null for NULL.
     const char *initial_value_of(const Offered &offered) const;
     // Whether that is only a placeholder, which a backfill has replaced before the column took over from another.

@@ -1,5 +1,6 @@
 #include "model/rejects.h"
 
+#include "pg/array.h"
 #include "pg/error.h"
 #include "pg/json.h"
 #include "pg/session.h"
@@ -7,11 +8,18 @@
 namespace cdc {
 
 Rejects::Rejects(const Flow &flow)
-    : flow_(flow), rows_({pg::plain_type(INT8OID), pg::plain_type(TEXTOID), pg::plain_type(JSONBOID)})
+    : flow_(flow), rows_({pg::plain_type(INT8OID), pg::plain_type(TEXTOID), pg::plain_type(JSONBOID),
+                          pg::plain_type(INT4ARRAYOID), pg::plain_type(TEXTARRAYOID)})
 {
 }
 
-void Rejects::add(Datum row_as_jsonb, const char *reason)
+void Rejects::Values::add(ColumnId id, Oid type, NullableDatum cell)
+{
+    column_numbers.push(number_of(id));
+    texts.push(cell.isnull ? nullptr : pg::to_text(cell.value, type));
+}
+
+void Rejects::add(Datum row_as_jsonb, const Values &values, const char *reason)
 {
     if (flow_.options.on_bad_row == OnBadRow::Stop)
         fail(ERRCODE_DATA_EXCEPTION, psprintf("flow %s has stopped at a bad row: %s", flow_.name(), reason),
@@ -28,6 +36,8 @@ void Rejects::add(Datum row_as_jsonb, const char *reason)
     pg::set_value(row, 0, Int64GetDatum(rows_.count() + 1));
     pg::set_value(row, 1, CStringGetTextDatum(reason));
     pg::set_value(row, 2, row_as_jsonb);
+    pg::set_value(row, 3, pg::integer_array(values.column_numbers));
+    pg::set_value(row, 4, pg::text_array(values.texts));
     rows_.add();
 }
 
@@ -36,17 +46,27 @@ void Rejects::add(const Layout &layout, const scd::Event &event, const char *rea
     Vec<pg::Field> columns;
     Vec<Datum> values;
     Vec<bool> nulls;
-    const auto take = [&](const Vec<FlowColumn *> &part, scd::Row row) {
-        for (int i = 0; i < part.size(); i++) {
-            if (part[i]->live())
-                columns.push({part[i]->source_name, layout.types[values.size()], values.size()});
-            values.push(row.values[i]);
-            nulls.push(row.nulls[i]);
-        }
+    Values exact;
+    const auto take = [&](const FlowColumn &column, pg::Type type, NullableDatum cell) {
+        if (!column.live())
+            return;
+        columns.push({column.source_name, type, values.size()});
+        values.push(cell.value);
+        nulls.push(cell.isnull);
+        if (!layout.offer.kind->is(SourceKind::InOrder))
+            exact.add(column.id, type.oid, cell);
     };
-    take(layout.held, event.values);
-    take(layout.sequence, event.sequence);
-    add(pg::JsonShape(columns).convert(values.begin(), nulls.begin()), reason);
+    Vec<const char *> updated;
+    for (int i = 0; i < layout.width(); i++) {
+        take(*layout.held[i], layout.types[i], cell_of(event.values, i));
+        if (event.omitted != nullptr && !event.omitted[i])
+            updated.push(layout.held[i]->source_name);
+    }
+    for (int i = 0; i < layout.sequence.size(); i++)
+        take(*layout.sequence[i], layout.types[layout.width() + i], cell_of(event.sequence, i));
+    if (const std::optional<ColumnId> list = flow_.options.update_list)
+        take(*flow_.heir_of(*list), pg::plain_type(TEXTARRAYOID), {pg::text_array(updated), event.omitted == nullptr});
+    add(pg::JsonShape(columns).convert(values.begin(), nulls.begin()), exact, reason);
 }
 
 int64 Rejects::write(int64 batch_id, int64 earlier)
@@ -56,7 +76,7 @@ int64 Rejects::write(int64 batch_id, int64 earlier)
         return 0;
     // The fixed settings again: a trigger on the target may have changed them.
     pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
-        rows_.feed(pg::Sql() << "INSERT INTO cdc_scd.reject SELECT $1, $2, c1 + $3, c2, c3 FROM r",
+        rows_.feed(pg::Sql() << "INSERT INTO cdc_scd.reject SELECT $1, $2, c1 + $3, c2, c3, c4, c5 FROM r",
                    {{INT4OID, Int32GetDatum(flow_.options.id)},
                     {INT8OID, Int64GetDatum(batch_id)},
                     {INT8OID, Int64GetDatum(earlier)}});
@@ -65,6 +85,15 @@ int64 Rejects::write(int64 batch_id, int64 earlier)
                   first_reason_, count == 1 ? "" : ", and so on"),
          "They are kept in cdc_scd.rejects.");
     return count;
+}
+
+void forget_reject_columns(const Flow &flow)
+{
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        pg::execute(pg::Sql() << "UPDATE cdc_scd.reject SET column_numbers = NULL, column_texts = NULL "
+                                 "WHERE flow_id = $1 AND column_numbers <> '{}'",
+                    {{INT4OID, Int32GetDatum(flow.options.id)}});
+    });
 }
 
 } // namespace cdc

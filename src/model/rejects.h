@@ -11,7 +11,15 @@ class Rejects {
 public:
     explicit Rejects(const Flow &flow);
 
-    void add(Datum row_as_jsonb, const char *reason);
+    // What retry_rejects reads. Both are empty for a row that a view could not compute.
+    struct Values {
+        Vec<int32> column_numbers;
+        Vec<const char *> texts;
+
+        void add(ColumnId id, Oid type, NullableDatum cell);
+    };
+
+    void add(Datum row_as_jsonb, const Values &values, const char *reason);
     // For a row of which only its event is left.
     void add(const Layout &layout, const scd::Event &event, const char *reason);
     // Warns once, and returns how many there were. They are numbered after the batch's earlier ones.
@@ -23,5 +31,8 @@ private:
     pg::Rows rows_;
     const char *first_reason_ = nullptr;
 };
+
+// For a flow whose columns have new ids.
+void forget_reject_columns(const Flow &flow);
 
 } // namespace cdc

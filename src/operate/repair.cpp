@@ -6,6 +6,7 @@
 #include "flow/locks.h"
 #include "flow/trouble.h"
 #include "source/kinds.h"
+#include "target/unknown_member.h"
 
 namespace cdc::operate {
 namespace {
@@ -41,6 +42,9 @@ BatchResult mend(Flow &flow)
         });
         if (pass)
             batch.make_pass(offer, *pass, [&](flow::Pipeline &pipeline) { return source.repair(pipeline.reading); });
+        if (flow.progress.loaded)
+            batch.conform_rows(offer);
+        target::provide_unknown_member(flow, offer);
         batch.finish();
     });
     return batch.result();

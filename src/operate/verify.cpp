@@ -14,6 +14,7 @@
 #include "target/damage.h"
 #include "target/follow.h"
 #include "target/tables.h"
+#include "target/unknown_member.h"
 
 namespace cdc::operate {
 namespace {
@@ -90,6 +91,9 @@ void verify_rows(Flow &flow, Report report)
         if (const std::optional<Problem> problem = problem_of(difference))
             report_for(event.values, *problem);
     };
+
+    if (target::lacks_unknown_member(flow))
+        report({"no unknown member", std::nullopt, "Its row was removed from the target. repair puts it back."});
 
     const bool has_state = !flow.is_unsettled() && source.lock_state();
     flow::lock_before_snapshot(flow);

@@ -1,6 +1,7 @@
 #include "pg/json.h"
 
 #include "pg/session.h"
+#include "pg/spi.h"
 
 namespace cdc::pg {
 namespace {
@@ -40,6 +41,60 @@ Datum JsonShape::convert_as(TupleDesc shape, const Datum *values, const bool *nu
     }
     const Datum record = HeapTupleGetDatum(heap_form_tuple(shape, datums.begin(), datum_nulls.begin()));
     return from_text(TextDatumGetCString(DirectFunctionCall1(row_to_json, record)), plain_type(JSONBOID));
+}
+
+bool for_each_member(Datum object, Callback<void(const char *key, const JsonbValue &)> visit)
+{
+    Jsonb *json = DatumGetJsonbP(object);
+    if (!JB_ROOT_IS_OBJECT(json))
+        return false;
+    JsonbIterator *walk = JsonbIteratorInit(&json->root);
+    JsonbValue item;
+    const char *key = nullptr;
+    for (JsonbIteratorToken token; (token = JsonbIteratorNext(&walk, &item, true)) != WJB_DONE;) {
+        if (token == WJB_KEY)
+            key = string_of(item);
+        else if (token == WJB_VALUE)
+            visit(key, item);
+    }
+    return true;
+}
+
+const JsonbValue *member_of(const JsonbValue *object, const char *key)
+{
+    if (object == nullptr || object->type != jbvBinary || !JsonContainerIsObject(object->val.binary.data))
+        return nullptr;
+    return getKeyJsonValueFromContainer(object->val.binary.data, key, static_cast<int>(strlen(key)), nullptr);
+}
+
+const JsonbValue *as_json_value(Datum jsonb)
+{
+    auto *value = make<JsonbValue>();
+    JsonbToJsonbValue(DatumGetJsonbP(jsonb), value);
+    return value;
+}
+
+const char *string_of(const JsonbValue &value)
+{
+    return value.type == jbvString ? pnstrdup(value.val.string.val, value.val.string.len) : nullptr;
+}
+
+NullableDatum from_json(const JsonbValue &value, Type type)
+{
+    if (value.type == jbvNull)
+        return {0, true};
+    const bool is_json = type.oid == JSONOID || type.oid == JSONBOID;
+    if (value.type == jbvString && !is_json)
+        return {from_text(string_of(value), type), false};
+    JsonbValue copy = value;
+    const Datum json = JsonbPGetDatum(JsonbValueToJsonb(&copy));
+    if (value.type != jbvBinary || is_json)
+        return {from_text(to_text(json, JSONBOID), type), false};
+    const std::optional<Datum> result =
+        query_value(Sql() << "SELECT v FROM pg_catalog.jsonb_to_record(pg_catalog.jsonb_build_object('v', $1)) r (v "
+                          << type << ")",
+                    {{JSONBOID, json}});
+    return {result.value_or(0), !result};
 }
 
 } // namespace cdc::pg

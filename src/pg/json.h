@@ -1,4 +1,4 @@
-// Rows as jsonb objects.
+// Rows as jsonb objects, and back.
 #pragma once
 
 #include "pg/relation.h"
@@ -19,5 +19,18 @@ private:
     TupleDesc typed_;
     TupleDesc textual_;
 };
+
+// Returns false if the jsonb is no object.
+bool for_each_member(Datum object, Callback<void(const char *key, const JsonbValue &)> visit);
+
+// Null if `object` is null or no object, or lacks the key.
+const JsonbValue *member_of(const JsonbValue *object, const char *key);
+const JsonbValue *as_json_value(Datum jsonb);
+
+// Null unless it is a string.
+const char *string_of(const JsonbValue &value);
+
+// As jsonb_populate_record reads a value into a column.
+NullableDatum from_json(const JsonbValue &value, Type type);
 
 } // namespace cdc::pg

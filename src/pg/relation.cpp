@@ -227,6 +227,23 @@ bool has_any_index(Oid table)
     return found;
 }
 
+Vec<Oid> tables_referenced_by(Oid table)
+{
+    ScanKeyData key;
+    ScanKeyInit(&key, Anum_pg_constraint_conrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
+    Relation constraints = table_open(ConstraintRelationId, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(constraints, ConstraintRelidTypidNameIndexId, true, nullptr, 1, &key);
+    Vec<Oid> tables;
+    while (HeapTuple tuple = systable_getnext(scan)) {
+        const auto *form = reinterpret_cast<Form_pg_constraint>(GETSTRUCT(tuple));
+        if (form->contype == CONSTRAINT_FOREIGN)
+            tables.push(form->confrelid);
+    }
+    systable_endscan(scan);
+    table_close(constraints, AccessShareLock);
+    return tables;
+}
+
 const char *stored_default(Oid table, const Column &column)
 {
     const Oid *first =

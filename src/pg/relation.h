@@ -90,6 +90,9 @@ inline bool is_unique_on(Oid table, const Vec<const char *> &columns)
 bool has_index_starting_with(Oid table, const char *column);
 bool has_any_index(Oid table);
 
+// Those to which it has a foreign key. Takes no lock.
+Vec<Oid> tables_referenced_by(Oid table);
+
 // As text, the value that the server keeps for rows older than a column that was added without a rewrite.
 const char *stored_default(Oid table, const Column &column);
 

@@ -1,5 +1,7 @@
 #include "scd/fill.h"
 
+#include "scd/state.h"
+
 namespace cdc::scd {
 
 Filler::Filler(const Rules &rules, Cells &cells, Stored &stored, Changes &changes)
@@ -32,11 +34,10 @@ void Filler::fill_key(Row values, const bool *filled)
     }
     for (const Memo *stored = stored_.first_memo_from(start); stored != nullptr; stored = stored_.next_memo()) {
         columns_.cells->allow_cancel();
-        const bool is_event =
-            stored->kind == MemoKind::Event || (stored->kind == MemoKind::Opening && rules_.type == Type::History);
-        const bool has_values =
-            stored->kind == MemoKind::Before || (is_event && !stored->deleted && rules_.recall == Recall::Everything);
-        if (Memo memo = *stored; has_values && fill(memo.values)) {
+        const bool is_of_earlier_row =
+            start && stored->kind == MemoKind::Before &&
+            rules_.instant(*columns_.cells).compare_first(stored->sequence.values[0], *start) == 0;
+        if (Memo memo = *stored; has_values(rules_, memo) && !is_of_earlier_row && fill(memo.values)) {
             changes_.forget(memo.id);
             changes_.remember(memo);
         }

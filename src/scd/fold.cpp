@@ -10,20 +10,21 @@ static_assert(std::is_trivially_destructible_v<Fold>, "a server error skips dest
 Fold::Fold(const Rules &rules, Cells &cells, Stored &stored, Changes &changes, Truncates truncates)
     : rules_(rules), cells_(cells), values_(rules.values(cells)), sequence_(rules.sequence(cells)), stored_(stored),
       changes_(changes), truncates_(truncates),
-      periods_imply_events_(rules.type == Type::History && rules.sequence_count == 1), before_(rules, cells),
-      after_(rules, cells), intake_(rules, cells, after_), periods_(rules, cells, stored, changes),
-      start_(rules.instant(cells)), now_(rules.instant(cells)), latest_(sequence_), last_event_(sequence_),
-      has_retired_(rules.has_retired()), inheriting_(values_)
+      periods_imply_events_(rules.type == Type::History && rules.sequence_count == 1), overwrites_(rules.overwrites()),
+      before_(rules, cells), after_(rules, cells), intake_(rules, cells, after_),
+      periods_(rules, cells, stored, changes), start_(rules.instant(cells)), now_(rules.instant(cells)),
+      latest_(sequence_), last_event_(sequence_), has_retired_(rules.has_retired()), inheriting_(values_)
 {
 }
 
-void Fold::fold_key(KeyEvents &events)
+void Fold::fold_key(KeyEvents &events, Row latest_values)
 {
+    overwriting_ = latest_values;
     const TargetRow *last = stored_.last_row();
     if (last != nullptr && !last->to)
         after_.assign(*last);
     else
-        after_.clear();
+        after_.clear(last != nullptr ? last->values : Row{});
 
     const Row latest = rules_.retime || rules_.recall == Recall::LastInstant ? find_latest(last) : Row{};
     intake_.start(events, latest);
@@ -77,13 +78,7 @@ void Fold::resume(Value instant, const TargetRow *last, Row latest)
 
     const bool memo_has_state = memo_ != nullptr && memo_->kind == MemoKind::Before;
     if (rules_.type == Type::History) {
-        const TargetRow *period = periods_.resume(instant, last);
-        if (period == nullptr)
-            before_.clear();
-        else if (memo_has_state && (!period->to || sequence_.compare_first(memo_->sequence.values[0], *period->to) < 0))
-            before_.assign(memo_->values, memo_->deleted);
-        else
-            before_.assign(*period);
+        resume_period(periods_.resume(instant, last, memo_, overwriting_));
     } else if (memo_ == nullptr || (last_instant_only && rules_.type == Type::Latest)) {
         before_.assign(after_);
     } else if (memo_has_state) {
@@ -108,6 +103,17 @@ void Fold::resume(Value instant, const TargetRow *last, Row latest)
     } else {
         after_.assign(before_);
     }
+}
+
+void Fold::resume_period(const TargetRow *period)
+{
+    const bool memo_has_state = memo_ != nullptr && memo_->kind == MemoKind::Before;
+    if (period != nullptr)
+        before_.assign(values_until(sequence_, *period, memo_), period->deleted);
+    else if (periods_.is_before_first())
+        before_.clear();
+    else
+        before_.clear(memo_has_state ? memo_->values : after_.last_values());
 }
 
 void Fold::skip_truncates_before(Value instant)
@@ -149,7 +155,7 @@ void Fold::fold_instant()
     if (rules_.type == Type::Previous) {
         take_memo(MemoKind::Previous, before_.previous(), false);
     } else if (memo_now() != nullptr && memo_->kind == MemoKind::Opening) {
-        apply(memo_->deleted ? Operation::Delete : Operation::Upsert, memo_->values);
+        apply(memo_->deleted, memo_->values, nullptr);
         memo_ = stored_.next_memo();
     }
 
@@ -163,12 +169,13 @@ void Fold::fold_instant()
     after_.settle(before_, parted);
 
     const bool boundary = parted || (history && after_.breaks_from(before_));
+    const bool hides_before = overwrites_ ? static_cast<bool>(before_.last_values()) : before_.present() && !boundary;
     if (rules_.recall == Recall::Everything) {
         const bool truncated = before_.live() && !after_.live();
-        store_before(before_.present() && !boundary && (had_event_ || truncated));
+        store_before(hides_before && (had_event_ || truncated));
     } else if (rules_.recall == Recall::LastInstant) {
         const bool unknown = had_event_ && intake_.peek() == nullptr && !target_tells_latest(boundary);
-        store_before(unknown && before_.present() && !boundary && rules_.type != Type::Latest);
+        store_before(unknown && hides_before && rules_.type != Type::Latest);
         if (unknown)
             changes_.remember({MemoKind::Event, false, Row{}, last_event_.row(), {}});
     }
@@ -194,7 +201,7 @@ void Fold::apply_new_events()
         if (event->operation == Operation::Touch)
             continue;
         apply_truncates(event->sequence);
-        apply(event->operation, event->values);
+        apply(event->operation == Operation::Delete, event->values, event->omitted);
         last_event_.assign(event->sequence);
     }
 }
@@ -217,21 +224,18 @@ void Fold::merge_events()
         const bool old_wins = order < 0 || (order == 0 && fresh->yields);
         Memo winner =
             old_wins ? *old
-                     : Memo{MemoKind::Event, fresh->operation == Operation::Delete, fresh->values, fresh->sequence, {}};
+                     : Memo{MemoKind::Event, fresh->operation == Operation::Delete, fresh->values, fresh->sequence, {},
+                            fresh->omitted};
         if (order == 0 && has_retired_) {
             rules_.inherit_retired(winner.values, old->values, inheriting_);
             winner.values = inheriting_.row();
         }
         apply_truncates(winner.sequence);
-        apply(winner.deleted ? Operation::Delete : Operation::Upsert, winner.values);
+        apply(winner.deleted, winner.values, winner.omitted);
 
-        const bool needed = rules_.recall == Recall::Everything &&
-                            !(periods_imply_events_ && after_.breaks_from(before_) &&
-                              (winner.deleted || values_.identical(winner.values, after_.values())));
+        const bool needed = rules_.recall == Recall::Everything && !is_implied(winner);
         const bool in_ledger = order <= 0 && !implied;
-        const bool unchanged =
-            in_ledger &&
-            (old_wins || (old->deleted == winner.deleted && values_.identical(old->values, winner.values)));
+        const bool unchanged = in_ledger && (old_wins || is_same_event(*old, winner));
         if (in_ledger && !(needed && unchanged))
             changes_.forget(old->id);
         if (needed && !unchanged)
@@ -245,26 +249,43 @@ void Fold::merge_events()
     }
 }
 
+// Whether a period's start or end will stand for the event that was just applied.
+bool Fold::is_implied(const Memo &event) const
+{
+    return periods_imply_events_ && after_.breaks_from(before_) && !periods_.backdates(now_.first()) &&
+           (event.deleted || (event.omitted == nullptr && values_.identical(event.values, after_.values())));
+}
+
+bool Fold::is_same_event(const Memo &a, const Memo &b) const
+{
+    for (int column = 0; (a.omitted != nullptr || b.omitted != nullptr) && column < rules_.width; column++) {
+        if (rules_.keeps(column, a.values, a.omitted) != rules_.keeps(column, b.values, b.omitted))
+            return false;
+    }
+    return a.deleted == b.deleted && values_.identical(a.values, b.values);
+}
+
 // The event that a stored period's start or end stands for.
 std::optional<Memo> Fold::implied_event() const
 {
     if (!periods_imply_events_)
         return std::nullopt;
 
-    if (const TargetRow *period = periods_.starting_at(now_.first()))
+    const TargetRow *period = periods_.starting_at(now_.first());
+    if (period != nullptr && !is_backdated(rules_, cells_, *period, memo_))
         return Memo{MemoKind::Event, period->deleted, values_until(sequence_, *period, memo_), now_.row(), {}};
     if (periods_.ends_at(now_.first()))
         return Memo{MemoKind::Event, true, Row{}, now_.row(), {}};
     return std::nullopt;
 }
 
-void Fold::apply(Operation operation, Row values)
+void Fold::apply(bool deletes, Row values, const bool *omitted)
 {
     had_event_ = true;
-    if (operation == Operation::Delete)
+    if (deletes)
         after_.remove();
     else
-        after_.upsert(values);
+        after_.upsert(values, omitted);
 }
 
 // Applies this instant's truncates up to a sequence, or all of them.
@@ -285,7 +306,7 @@ void Fold::take_memo(MemoKind kind, Row values, bool deleted)
     kept.reset();
     if (memo_now() == nullptr || memo_->kind != kind)
         return;
-    if (before_.present() && memo_->deleted == deleted && values_.identical(memo_->values, values))
+    if (before_.last_values() && memo_->deleted == deleted && values_.identical(memo_->values, values))
         kept = memo_->id;
     else
         changes_.forget(memo_->id);
@@ -309,7 +330,7 @@ void Fold::store_before(bool needed)
 bool Fold::target_tells_latest(bool boundary) const
 {
     if (rules_.type != Type::Latest)
-        return boundary && periods_imply_events_;
+        return boundary && periods_imply_events_ && !overwrites_ && !periods_.backdates(now_.first());
     if (rules_.held_sequence == nullptr || !after_.live())
         return false;
 

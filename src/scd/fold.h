@@ -15,19 +15,27 @@ class Fold {
 public:
     Fold(const Rules &rules, Cells &cells, Stored &stored, Changes &changes, Truncates truncates);
 
-    void fold_key(KeyEvents &events);
+    // Unless it is empty, the periods that the walk passes get their overwritten columns from `latest_values`.
+    void fold_key(KeyEvents &events, Row latest_values = {});
+
+    // After that: as State::last_values, and where the walk began, if it had any event.
+    Row last_values() const { return after_.last_values(); }
+    Value start() const { return start_.first(); }
     // The sequence of the key's latest event, or an empty row.
     Row latest_sequence() { return find_latest(stored_.last_row()); }
 
 private:
     Row find_latest(const TargetRow *last);
     void resume(Value instant, const TargetRow *last, Row latest);
+    void resume_period(const TargetRow *period);
     bool step();
     void fold_instant();
     void merge_events();
     void apply_new_events();
     std::optional<Memo> implied_event() const;
-    void apply(Operation operation, Row values);
+    bool is_implied(const Memo &event) const;
+    bool is_same_event(const Memo &a, const Memo &b) const;
+    void apply(bool deletes, Row values, const bool *omitted);
     void apply_truncates(Row through);
     void skip_truncates_before(Value instant);
     void take_memo(MemoKind kind, Row values, bool deleted);
@@ -47,6 +55,9 @@ private:
     Truncates truncates_;
     // Whether a period's start or end says all there is to say about an event.
     bool periods_imply_events_;
+    // The periods then no longer show what the key's values were, so the ledger has the state before every event.
+    bool overwrites_;
+    Row overwriting_;
 
     State before_;
     State after_;

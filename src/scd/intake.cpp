@@ -1,12 +1,14 @@
 #include "scd/intake.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace cdc::scd {
 
 Intake::Intake(const Rules &rules, Cells &cells, const State &state)
     : rules_(rules), sequence_(rules.sequence(cells)), state_(state), has_retired_(rules.has_retired()),
-      values_(rules.values(cells)), sequence_copy_(sequence_), latest_(sequence_)
+      values_(rules.values(cells)), sequence_copy_(sequence_),
+      omitted_(static_cast<bool *>(cells.allocate(rules.width + 1))), latest_(sequence_)
 {
 }
 
@@ -44,6 +46,10 @@ void Intake::inherit_from_ties()
 {
     values_.assign(event_.values);
     sequence_copy_.assign(event_.sequence);
+    if (event_.omitted != nullptr) {
+        std::copy_n(event_.omitted, rules_.width, omitted_);
+        event_.omitted = omitted_;
+    }
     for (;; sequence_.cells->allow_cancel()) {
         const Event *next = events_->next();
         if (next == nullptr || sequence_.compare(next->sequence, sequence_copy_.row()) != 0) {

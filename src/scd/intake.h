@@ -29,6 +29,7 @@ private:
     bool has_retired_;
     RowCopy values_;
     RowCopy sequence_copy_;
+    bool *omitted_;
     // An event that inherit_from_ties has read and not used.
     std::optional<const Event *> read_ahead_;
 

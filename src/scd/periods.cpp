@@ -26,25 +26,34 @@ void RowHolder::assign(const TargetRow &from)
 
 Periods::Periods(const Rules &rules, Cells &cells, Stored &stored, Changes &changes)
     : rules_(rules), has_retired_(rules.has_retired()), values_(rules.values(cells)), instant_(rules.instant(cells)),
-      inheriting_(values_), stored_(stored), changes_(changes), current_(rules, cells), parked_(rules, cells),
-      stretch_start_(rules.instant(cells)), claimed_(rules, cells)
+      inheriting_(values_), overwritten_(values_), stored_(stored), changes_(changes), current_(rules, cells),
+      parked_(rules, cells), stretch_start_(rules.instant(cells)), claimed_(rules, cells)
 {
 }
 
-const TargetRow *Periods::resume(Value instant, const TargetRow *last)
+const TargetRow *Periods::resume(Value instant, const TargetRow *last, const Memo *memo, Row latest)
 {
+    latest_ = latest;
     const bool late = last != nullptr && instant_.compare_first(last->from, instant) >= 0;
     const TargetRow *earlier = late ? stored_.last_row_before(instant) : last;
-
-    stretch_open_ = earlier != nullptr && (!earlier->to || instant_.compare_first(*earlier->to, instant) >= 0);
-    if (stretch_open_) {
+    const bool is_within = earlier != nullptr && (!earlier->to || instant_.compare_first(*earlier->to, instant) >= 0);
+    is_before_first_ = earlier == nullptr || (is_within && is_backdated(rules_, *values_.cells, *earlier, memo));
+    stretch_open_ = is_within && !is_before_first_;
+    if (is_within) {
         current_.assign(*earlier);
-        current_claimed_ = true;
+        current_claimed_ = stretch_open_;
+    }
+    if (stretch_open_) {
         stretch_start_.assign(earlier->from);
         stretch_claim_ = Claim::EqualToCurrent;
     }
     set_upcoming(late ? stored_.first_row_from(instant) : nullptr);
     return stretch_open_ ? &*current_ : nullptr;
+}
+
+bool Periods::backdates(Value instant) const
+{
+    return is_before_first_ && rules_.first_start && instant_.compare_first(*rules_.first_start, instant) < 0;
 }
 
 void Periods::set_upcoming(const TargetRow *row)
@@ -95,7 +104,8 @@ void Periods::advance(Value instant, const State &before, const State &after, bo
 
     if (boundary && after.present()) {
         stretch_open_ = true;
-        stretch_start_.assign(instant);
+        stretch_start_.assign(backdates(instant) ? *rules_.first_start : instant);
+        is_before_first_ = false;
         stretch_claim_ = Claim::None;
     }
     const bool seeking = stretch_open_ && (stretch_claim_ == Claim::None || stretch_claim_ == Claim::SameStart);
@@ -124,7 +134,9 @@ void Periods::claim_current()
 void Periods::close_stretch(const State &last, std::optional<Value> end)
 {
     TargetRow stretch;
-    stretch.values = last.values();
+    if (latest_)
+        rules_.overwrite(last.values(), latest_, overwritten_);
+    stretch.values = latest_ ? overwritten_.row() : last.values();
     stretch.deleted = last.deleted();
     stretch.from = stretch_start_.first();
     stretch.to = end;
@@ -166,9 +178,14 @@ void Periods::leave_current()
 void Periods::overwrite(const TargetRow &stored, TargetRow wanted)
 {
     wanted.id = stored.id;
-    // A partial update inherited its retired values, and would not if it were folded now.
-    if (has_retired_ && rules_.ignore_nulls && same(stored.from, wanted.from)) {
-        rules_.inherit_retired(wanted.values, stored.values, inheriting_);
+    if (has_retired_) {
+        // A partial update inherited its retired values, and would not if it were folded now.
+        const bool inherits = rules_.inherits && same(stored.from, wanted.from);
+        inheriting_.assign_each([&](int column) {
+            const ColumnRule &rule = rules_.columns[column];
+            const bool stays = rule.retired && (rule.overwrites || (inherits && wanted.values.nulls[column]));
+            return stays ? stored.values : wanted.values;
+        });
         wanted.values = inheriting_.row();
     }
     const bool same_end = stored.to && wanted.to ? same(*stored.to, *wanted.to) : !stored.to && !wanted.to;

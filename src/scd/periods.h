@@ -31,8 +31,14 @@ class Periods {
 public:
     Periods(const Rules &rules, Cells &cells, Stored &stored, Changes &changes);
 
-    // Positions just before `instant`, and returns the period in force there. `last` is the key's last period.
-    const TargetRow *resume(Value instant, const TargetRow *last);
+    // Positions just before `instant`, and returns the period in force there. `last` is the key's last period,
+    // and `memo` its first from there. Unless it is empty, `latest` has the values for the overwritten columns.
+    const TargetRow *resume(Value instant, const TargetRow *last, const Memo *memo, Row latest);
+
+    // Whether the key has had no period up to here.
+    bool is_before_first() const { return is_before_first_; }
+    // Whether a period that began here would be shown with an earlier start.
+    bool backdates(Value instant) const;
 
     // The next instant at which a stored period begins or ends.
     std::optional<Value> next_instant() const;
@@ -58,6 +64,8 @@ private:
     Columns values_;
     Columns instant_;
     RowCopy inheriting_;
+    Row latest_;
+    RowCopy overwritten_;
     Stored &stored_;
     Changes &changes_;
 
@@ -68,6 +76,7 @@ private:
     // A finished stretch that overwrites current_ unless a later stretch claims it.
     RowHolder parked_;
 
+    bool is_before_first_ = false;
     bool stretch_open_ = false;
     RowCopy stretch_start_;
     enum class Claim { None, SameStart, Equal, EqualToCurrent } stretch_claim_ = Claim::None;

@@ -25,6 +25,8 @@ struct Event {
     std::optional<Value> observed;
     // It does not replace a stored event with the same sequence.
     bool yields = false;
+    // For each column, whether a NULL there is no value, but says nothing. Null if the upsert sets them all.
+    const bool *omitted = nullptr;
 };
 
 // In order of arrival under Rules::retime. Otherwise by sequence, and within a tie the last arrival first.
@@ -34,6 +36,15 @@ public:
 
 protected:
     ~KeyEvents() = default;
+};
+
+class RepeatableEvents : public KeyEvents {
+public:
+    // The first event is the next again.
+    virtual void restart() = 0;
+
+protected:
+    ~RepeatableEvents() = default;
 };
 
 // The sequences of a flow's truncate events, ascending.
@@ -72,7 +83,7 @@ protected:
 
 // Within an instant, memos sort by kind and then by sequence.
 enum class MemoKind : std::uint8_t {
-    Before,   // the key's state just before the instant
+    Before,   // the key's state just before the instant; if it had none, the values that it had last
     Previous, // its type 3 previous values then
     Event,
     // In type 2, which has no previous values: an event of which only the instant is known. It comes before the rest.
@@ -86,6 +97,7 @@ struct Memo {
     Row values;   // may be empty when written
     Row sequence; // only the instant, unless the kind is Event
     RowId id;
+    const bool *omitted = nullptr;
 };
 
 // Two cursors: one over the key's target rows, by start, and one over its memos. An instant must last until that cursor

@@ -13,8 +13,9 @@ Prepender::Prepender(const Rules &rules, Cells &cells, Stored &stored, Changes &
 void Prepender::prepend_key(KeyPeriods &periods, std::optional<Value> lacking_at)
 {
     first_.clear();
+    bool was_backdated = false;
     if (const TargetRow *first = stored_.first_row()) {
-        first_.assign(*first);
+        was_backdated = take_first(*first);
         lacking_at.reset();
     }
     const std::optional<Value> limit = first_ ? first_->from : lacking_at;
@@ -28,11 +29,34 @@ void Prepender::prepend_key(KeyPeriods &periods, std::optional<Value> lacking_at
 
     // A period that brings a surrogate key must stay a row, as facts refer to it.
     if (held_ && first_ && !held_->number && !before(*held_->to, first_->from) &&
-        is_unchanged(rules_, *instant_.cells, *held_, *first_))
+        is_unchanged(rules_, *instant_.cells, *held_, *first_)) {
         join_first();
-    else
+    } else if (held_) {
+        if (was_backdated)
+            changes_.move_row(*first_);
         write_held(first_ ? std::optional(first_->from) : std::nullopt);
+    }
     held_.clear();
+}
+
+// Sets first_, with its event's own start if it was backdated and the ledger tells that. Returns whether it does.
+bool Prepender::take_first(TargetRow first)
+{
+    first_.assign(first);
+    if (!rules_.first_start || rules_.recall != Recall::Everything)
+        return false;
+    const Memo *memo = stored_.first_memo_from(first.from);
+    while (memo != nullptr && !before(first.from, memo->sequence.values[0]))
+        memo = stored_.next_memo();
+    const TargetRow shown = first;
+    bool has_moved = false;
+    for (; is_backdated(rules_, *instant_.cells, shown, memo); memo = stored_.next_memo()) {
+        instant_.cells->allow_cancel();
+        first.from = memo->sequence.values[0];
+        first_.assign(first);
+        has_moved = true;
+    }
+    return has_moved;
 }
 
 void Prepender::take(TargetRow period, std::optional<Value> lacking_at)
@@ -102,23 +126,9 @@ void Prepender::join_first()
     joined.from = held_->from;
     changes_.move_row(joined);
     seeder_.seed(*held_, true);
-    if (rules_.recall == Recall::Nothing)
-        return;
-
     const bool null = false;
-    const Row instant{&first_->from, &null};
-    const bool is_whole_sequence = rules_.sequence_count == 1;
-    const Memo *memo = stored_.first_memo_from(first_->from);
-    if (rules_.recall == Recall::LastInstant && (memo != nullptr || first_->to || !is_whole_sequence))
-        return;
-    changes_.remember({MemoKind::Before, held_->deleted, held_->values, instant, {}});
-    if (memo != nullptr && !before(first_->from, memo->sequence.values[0]))
-        return;
-    changes_.remember({is_whole_sequence ? MemoKind::Event : MemoKind::Opening,
-                       first_->deleted,
-                       values_until(instant_, *first_, memo),
-                       instant,
-                       {}});
+    if (seeder_.remember_start(*first_, stored_))
+        changes_.remember({MemoKind::Before, held_->deleted, held_->values, Row{&first_->from, &null}, {}});
 }
 
 } // namespace cdc::scd

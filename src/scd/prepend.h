@@ -14,6 +14,7 @@ public:
     void prepend_key(KeyPeriods &periods, std::optional<Value> lacking_at);
 
 private:
+    bool take_first(TargetRow first);
     void take(TargetRow period, std::optional<Value> lacking_at);
     std::optional<Value> first_removal_in(const TargetRow &period);
     void put(const TargetRow &period);

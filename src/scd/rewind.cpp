@@ -4,7 +4,7 @@ namespace cdc::scd {
 
 Rewinder::Rewinder(const Rules &rules, Cells &cells, Stored &stored, Changes &changes)
     : rules_(rules), values_(rules.values(cells)), instant_(rules.instant(cells)), stored_(stored), changes_(changes),
-      state_(rules, cells)
+      state_(rules, cells), overwritten_(values_)
 {
 }
 
@@ -20,19 +20,30 @@ void Rewinder::rewind_key(Value instant)
 void Rewinder::rewind_periods(Value instant, const Memo *memo)
 {
     const TargetRow *last = stored_.last_row_before(instant);
-    if (last != nullptr && (!last->to || instant_.compare_first(*last->to, instant) >= 0)) {
-        TargetRow reopened = *last;
-        reopened.to.reset();
-        reopened.values = values_until(instant_, *last, memo);
-        if (!values_.identical(reopened.values, last->values))
-            changes_.update_row(reopened);
-        else if (last->to)
-            changes_.move_row(reopened);
-    }
+    if (last != nullptr && is_backdated(rules_, *values_.cells, *last, memo))
+        changes_.delete_row(last->id);
+    else if (last != nullptr)
+        restore_last(*last, instant, memo);
     for (const TargetRow *row = stored_.first_row_from(instant); row != nullptr; row = stored_.next_row()) {
         values_.cells->allow_cancel();
         changes_.delete_row(row->id);
     }
+}
+
+void Rewinder::restore_last(const TargetRow &last, Value instant, const Memo *memo)
+{
+    TargetRow restored = last;
+    if (!last.to || instant_.compare_first(*last.to, instant) >= 0) {
+        restored.to.reset();
+        restored.values = values_until(instant_, last, memo);
+    } else if (memo != nullptr && memo->kind == MemoKind::Before) {
+        rules_.overwrite(last.values, memo->values, overwritten_);
+        restored.values = overwritten_.row();
+    }
+    if (!values_.identical(restored.values, last.values))
+        changes_.update_row(restored);
+    else if (last.to && !restored.to)
+        changes_.move_row(restored);
 }
 
 // A row goes if nothing tells what it was before.

@@ -13,6 +13,7 @@ public:
 
 private:
     void rewind_periods(Value instant, const Memo *memo);
+    void restore_last(const TargetRow &last, Value instant, const Memo *memo);
     void rewind_single_row(Value instant, const Memo *memo);
 
     const Rules &rules_;
@@ -21,6 +22,7 @@ private:
     Stored &stored_;
     Changes &changes_;
     State state_;
+    RowCopy overwritten_;
 };
 
 } // namespace cdc::scd

@@ -1,6 +1,8 @@
 // What a flow's options mean to the fold.
 #pragma once
 
+#include <optional>
+
 #include "scd/row.h"
 
 namespace cdc::scd {
@@ -24,13 +26,20 @@ struct ColumnRule {
     bool is_new = false;
     // The column whose place it took, or -1. Between two rows that have a value there, NULL in this one tells nothing.
     int predecessor = -1;
+    // NULL in an upsert keeps the key's earlier value.
+    bool ignores_nulls = false;
+    // Type 2: all of a key's periods show its latest value.
+    bool overwrites = false;
 };
 
 struct Rules {
     Type type = Type::Latest;
     Deletes deletes = Deletes::Apply;
     Recall recall = Recall::Everything;
-    bool ignore_nulls = false;
+    // Whether an upsert may keep earlier values: some column ignores NULLs, or events omit columns.
+    bool inherits = false;
+    // Type 2: where a key's first period starts, unless its event is earlier.
+    std::optional<Value> first_start;
     // Never rewrite the past: move an event that is not after its key's latest.
     bool retime = false;
 
@@ -47,6 +56,29 @@ struct Rules {
                 return true;
         }
         return false;
+    }
+
+    bool overwrites(int column) const { return columns[column].overwrites && !columns[column].retired; }
+
+    bool overwrites() const
+    {
+        for (int column = 0; column < width; column++) {
+            if (overwrites(column))
+                return true;
+        }
+        return false;
+    }
+
+    // Sets `into` to `row`, with the overwritten columns of `latest`.
+    void overwrite(Row row, Row latest, RowCopy &into) const
+    {
+        into.assign_each([&](int column) { return overwrites(column) ? latest : row; });
+    }
+
+    // Whether an upsert leaves the column as it is. `omitted` is as in Event.
+    bool keeps(int column, Row upsert, const bool *omitted) const
+    {
+        return upsert.nulls[column] && (columns[column].ignores_nulls || (omitted != nullptr && omitted[column]));
     }
 
     // Sets `into` to `row`, with what `earlier` knows of retired columns.
@@ -66,8 +98,7 @@ constexpr Recall recall_for(const Rules &rules, bool in_order, bool sequenced_by
 {
     if (in_order)
         return sequenced_by_columns ? Recall::LastInstant : Recall::Nothing;
-    const bool last_event_decides =
-        rules.type == Type::Latest && rules.deletes == Deletes::Apply && !rules.ignore_nulls;
+    const bool last_event_decides = rules.type == Type::Latest && rules.deletes == Deletes::Apply && !rules.inherits;
     return last_event_decides ? Recall::LastInstant : Recall::Everything;
 }
 

@@ -1,5 +1,7 @@
 #include "scd/seed.h"
 
+#include "scd/state.h"
+
 namespace cdc::scd {
 
 Seeder::Seeder(const Rules &rules, Cells &cells, Changes &changes)
@@ -48,6 +50,25 @@ void Seeder::remember_latest(const TargetRow &row)
     const int order = rules_.type == Type::History ? sequence_columns_.compare_first(sequence.values[0], row.from) : 1;
     if (order > 0 || (order == 0 && rules_.sequence_count > 1))
         changes_.remember({MemoKind::Event, false, Row{}, sequence, {}});
+}
+
+bool Seeder::remember_start(const TargetRow &period, Stored &stored)
+{
+    if (rules_.recall == Recall::Nothing)
+        return false;
+    const Memo *memo = stored.first_memo_from(period.from);
+    const bool is_known =
+        memo != nullptr && sequence_columns_.compare_first(memo->sequence.values[0], period.from) == 0;
+    if (rules_.recall == Recall::LastInstant && !is_known && (memo != nullptr || period.to))
+        return false;
+    const bool null = false;
+    if (!is_known)
+        changes_.remember({rules_.sequence_count == 1 ? MemoKind::Event : MemoKind::Opening,
+                           period.deleted,
+                           values_until(sequence_columns_, period, memo),
+                           Row{&period.from, &null},
+                           {}});
+    return true;
 }
 
 void Seeder::seed_period(const TargetRow &row, bool meets_next)

@@ -17,6 +17,10 @@ public:
     // Under Recall::LastInstant, for a key with no memo: remembers the sequence that its live row shows.
     void remember_latest(const TargetRow &row);
 
+    // For a stored period that is about to start earlier, and so no longer to stand for the event that began it.
+    // Returns false if no later event can need to know of that.
+    bool remember_start(const TargetRow &period, Stored &stored);
+
 private:
     Row held_sequence(const TargetRow &row);
     void seed_period(const TargetRow &row, bool meets_next);

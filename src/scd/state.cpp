@@ -18,7 +18,7 @@ bool would_keep(const Rules &rules, Cells &cells, Row live, Row upsert)
 {
     for (int column = 0; column < rules.width; column++) {
         if (upsert.nulls[column]) {
-            if (!live.nulls[column] && !rules.ignore_nulls && !rules.columns[column].retired)
+            if (!live.nulls[column] && !rules.columns[column].ignores_nulls && !rules.columns[column].retired)
                 return false;
         } else if (live.nulls[column] || !cells.identical(column, live.values[column], upsert.values[column])) {
             return false;
@@ -50,20 +50,40 @@ bool is_unchanged(const Rules &rules, Cells &cells, const TargetRow &from, const
 Row values_until(Columns instant, const TargetRow &period, const Memo *memo)
 {
     const bool was_overwritten = memo != nullptr && memo->kind == MemoKind::Before &&
-                                 (!period.to || instant.compare_first(memo->sequence.values[0], *period.to) < 0);
+                                 (!period.to || instant.compare_first(memo->sequence.values[0], *period.to) <= 0);
     return was_overwritten ? memo->values : period.values;
 }
 
+bool is_backdated(const Rules &rules, Cells &cells, const TargetRow &period, const Memo *memo)
+{
+    if (!rules.first_start || memo == nullptr || memo->kind == MemoKind::Before)
+        return false;
+    const Columns instant = rules.instant(cells);
+    const Value at = memo->sequence.values[0];
+    return instant.compare_first(period.from, *rules.first_start) == 0 && instant.compare_first(at, period.from) > 0 &&
+           (!period.to || instant.compare_first(at, *period.to) < 0);
+}
+
+bool has_values(const Rules &rules, const Memo &memo)
+{
+    const bool is_event =
+        memo.kind == MemoKind::Event || (memo.kind == MemoKind::Opening && rules.type == Type::History);
+    return memo.kind == MemoKind::Before || (is_event && !memo.deleted && rules.recall == Recall::Everything);
+}
+
 State::State(const Rules &rules, Cells &cells)
-    : rules_(rules), cells_(cells), has_retired_(rules.has_retired()), values_(rules.values(cells)),
-      previous_(Columns{&cells, 0, rules.type == Type::Previous ? rules.width : 0})
+    : rules_(rules), cells_(cells), has_retired_(rules.has_retired()), overwrites_(rules.overwrites()),
+      values_(rules.values(cells)), previous_(Columns{&cells, 0, rules.type == Type::Previous ? rules.width : 0})
 {
 }
 
-void State::clear()
+void State::clear(Row last_values)
 {
     present_ = false;
     deleted_ = false;
+    has_past_ = overwrites_ && last_values;
+    if (has_past_)
+        values_.assign(last_values);
 }
 
 void State::assign(Row values, bool deleted)
@@ -82,21 +102,22 @@ void State::assign(const TargetRow &row)
 void State::assign(const State &other)
 {
     if (!other.present_) {
-        clear();
+        clear(other.last_values());
         return;
     }
     assign(other.values(), other.deleted_);
     previous_.assign(other.previous());
 }
 
-void State::upsert(Row values)
+void State::upsert(Row values, const bool *omitted)
 {
-    if (!rules_.ignore_nulls || !live()) {
+    if (!rules_.inherits || !live()) {
         assign(values, false);
         return;
     }
-    values_.assign_each(
-        [&](int column) { return values.nulls[column] && !rules_.columns[column].retired ? values_.row() : values; });
+    values_.assign_each([&](int column) {
+        return rules_.keeps(column, values, omitted) && !rules_.columns[column].retired ? values_.row() : values;
+    });
 }
 
 void State::remove()
@@ -109,8 +130,10 @@ void State::remove()
 
 void State::settle(const State &before, bool parted)
 {
-    if (!present_)
+    if (!present_) {
+        clear(before.last_values());
         return;
+    }
 
     if (rules_.type == Type::Previous) {
         const bool reappeared = !before.present_ || (before.deleted_ && !deleted_);

@@ -17,6 +17,13 @@ bool is_unchanged(const Rules &rules, Cells &cells, const TargetRow &from, const
 // that instant. It shows its last ones, but the first event that overwrote them recorded what it found.
 Row values_until(Columns instant, const TargetRow &period, const Memo *memo);
 
+// Given the same: whether the key did not exist yet at that instant, as the period starts earlier than its event. The
+// ledger keeps that event, and any later one within the period would have the state before it.
+bool is_backdated(const Rules &rules, Cells &cells, const TargetRow &period, const Memo *memo);
+
+// Whether a memo has a state's or an upsert's values.
+bool has_values(const Rules &rules, const Memo &memo);
+
 class State {
 public:
     State(const Rules &rules, Cells &cells);
@@ -27,14 +34,16 @@ public:
     bool deleted() const { return deleted_; }
     Row values() const { return values_.row(); }
     Row previous() const { return previous_.row(); }
+    // Where columns are overwritten, a key that is absent has those of its last period. Otherwise an empty row.
+    Row last_values() const { return present_ || has_past_ ? values() : Row{}; }
 
-    void clear();
+    void clear(Row last_values = {});
     void assign(Row values, bool deleted);
     void assign(const TargetRow &row);
     void assign(const State &other);
     void assign_previous(Row previous) { previous_.assign(previous); }
 
-    void upsert(Row values);
+    void upsert(Row values, const bool *omitted);
     void remove();
     // Ends an instant that began in state `before`. `parted` begins a type 2 period even if nothing changed.
     void settle(const State &before, bool parted);
@@ -53,7 +62,9 @@ private:
     const Rules &rules_;
     Cells &cells_;
     bool has_retired_;
+    bool overwrites_;
     bool present_ = false;
+    bool has_past_ = false;
     bool deleted_ = false;
     RowCopy values_;
     RowCopy previous_;

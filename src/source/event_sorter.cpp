@@ -1,27 +1,26 @@
 #include "source/event_sorter.h"
+#include "model/event_row.h"
 
 namespace cdc::source {
 namespace {
 
-// An event's columns, its operation, its arrival, and the source's own.
+// An event, its arrival, and the source's own.
 Vec<pg::Type> row_types(const Layout &layout, const Vec<pg::Type> &extra)
 {
-    Vec<pg::Type> types;
-    types.append(layout.types);
-    types.push(pg::plain_type(CHAROID));
+    Vec<pg::Type> types = event_row_types(layout);
     types.push(pg::plain_type(INT8OID));
     types.append(extra);
     return types;
 }
 
-Vec<int> sort_columns(const Layout &layout, EventSorter::Order order)
+Vec<int> sort_columns(const Layout &layout, EventSorter::Order order, int arrival_column)
 {
     Vec<int> columns;
     for (const int key : layout.keys)
         columns.push(key);
     for (int i = layout.width(); order == EventSorter::Order::Sequence && i < layout.types.size(); i++)
         columns.push(i);
-    columns.push(layout.types.size() + 1);
+    columns.push(arrival_column);
     return columns;
 }
 
@@ -33,27 +32,17 @@ void copy_key(const Layout &layout, scd::Row from, scd::RowCopy &to)
 }
 
 EventSorter::EventSorter(const Layout &layout, Order order, const Vec<pg::Type> &extra)
-    : layout_(layout), order_(order), sorter_(row_types(layout_, extra), sort_columns(layout_, order)),
-      key_(layout.value_columns())
+    : layout_(layout), order_(order), arrival_column_(event_row_types(layout).size()),
+      sorter_(row_types(layout_, extra), sort_columns(layout_, order, arrival_column_)), key_(layout.value_columns())
 {
 }
 
 TupleTableSlot *EventSorter::begin(const scd::Event &event, int64 arrival)
 {
     Assert(!started_);
-    const int width = layout_.width();
     TupleTableSlot *row = sorter_.begin();
-    if (event.operation == scd::Operation::Vanish || event.operation == scd::Operation::Touch) {
-        for (const int key : layout_.keys)
-            pg::set_value(row, key, event.values.values[key]);
-    } else {
-        std::copy_n(event.values.values, width, row->tts_values);
-        std::copy_n(event.values.nulls, width, row->tts_isnull);
-    }
-    for (int i = 0; event.sequence && i < layout_.rules.sequence_count; i++)
-        pg::set_value(row, width + i, event.sequence.values[i], event.sequence.nulls[i]);
-    pg::set_value(row, layout_.types.size(), CharGetDatum(static_cast<char>(event.operation)));
-    pg::set_value(row, layout_.types.size() + 1, Int64GetDatum(order_ == Order::Sequence ? -arrival : arrival));
+    put_event(layout_, event, row);
+    pg::set_value(row, arrival_column_, Int64GetDatum(order_ == Order::Sequence ? -arrival : arrival));
     return row;
 }
 
@@ -69,9 +58,10 @@ TupleTableSlot *EventSorter::peek()
 
 scd::Event EventSorter::event_of(TupleTableSlot *row) const
 {
-    return {static_cast<scd::Operation>(DatumGetChar(row->tts_values[layout_.types.size()])),
-            row_of(row->tts_values, row->tts_isnull), row_of(row->tts_values, row->tts_isnull, layout_.width()),
-            observed_};
+    scd::Event event = event_in(layout_, row);
+    event.observed = observed_;
+    event.yields = yields_;
+    return event;
 }
 
 const scd::Event *EventSorter::next()

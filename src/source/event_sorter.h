@@ -23,10 +23,12 @@ public:
     TupleTableSlot *begin(const scd::Event &event, int64 arrival);
     void commit() { sorter_.add(); }
     TupleDesc shape() const { return sorter_.shape(); }
-    int extra_start() const { return layout_.types.size() + 2; }
+    int extra_start() const { return arrival_column_ + 1; }
 
     // What becomes Event::observed.
     void set_observed(std::optional<Datum> instant) { observed_ = instant; }
+    // Likewise for Event::yields.
+    void yield_to_stored() { yields_ = true; }
 
     void for_each_key(Action visit);
     // Only the keys are set.
@@ -41,8 +43,10 @@ public:
 private:
     const Layout &layout_;
     Order order_;
+    int arrival_column_;
     pg::Sorter sorter_;
     std::optional<Datum> observed_;
+    bool yields_ = false;
 
     TupleTableSlot *head_ = nullptr;
     bool advance_due_ = true;

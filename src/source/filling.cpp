@@ -30,9 +30,9 @@ bool Filling::choose_values()
             found && (in_order_ || layout_.sequence_columns().compare(event->sequence, sequence_.row()) == 0);
         if (event->operation != scd::Operation::Upsert || is_superseded)
             continue;
-        const bool keeps = found && layout_.rules.ignore_nulls;
-        values_.assign_each(
-            [&](int column) { return keeps && event->values.nulls[column] ? values_.row() : event->values; });
+        values_.assign_each([&](int column) {
+            return found && layout_.rules.keeps(column, event->values, event->omitted) ? values_.row() : event->values;
+        });
         sequence_.assign(event->sequence);
         found = true;
     }
@@ -48,7 +48,8 @@ void Filling::finish()
         // In a column that the source has lost again, NULL means that the value is not known.
         for (int i = 0; i < layout_.width(); i++)
             filled[i] =
-                due_[i] && !(values_.row().nulls[i] && (layout_.rules.ignore_nulls || !layout_.held[i]->live()));
+                due_[i] && !(values_.row().nulls[i] && (layout_.rules.columns[i].ignores_nulls ||
+                                                        layout_.flow.options.update_list || !layout_.held[i]->live()));
         reading_.events += reading_.sink.fill(values_.row(), filled) ? 1 : 0;
     });
 }

@@ -18,6 +18,7 @@ Sieve::Sieve(Reading &reading, const Input &input)
                [&](ColumnId id) { return input.position_of(id); }),
       truncates_(layout_.flow.options.truncate_condition, "apply_as_truncates", layout_.offer,
                  [&](ColumnId id) { return input.position_of(id); }),
+      expectations_(layout_.flow, layout_.offer, [&](ColumnId id) { return input.position_of(id); }),
       values_(make_array<Datum>(layout_.types.size())), nulls_(make_array<bool>(layout_.types.size()))
 {
     for (const Span<FlowColumn *> columns : {Span<FlowColumn *>(layout_.held), Span<FlowColumn *>(layout_.sequence)}) {
@@ -37,12 +38,15 @@ Sieve::Sieve(Reading &reading, const Input &input)
     }
     if (!fallbacks_.empty())
         converted_ = new_context();
+    if (layout_.flow.options.update_list)
+        update_list_ = make<UpdateList>(layout_, [&](ColumnId id) { return input.position_of(id); });
     event_.values = row_of(values_, nulls_);
     event_.sequence = row_of(values_, nulls_, layout_.width());
 }
 
 void Sieve::extract(TupleTableSlot *row, Datum time)
 {
+    event_.omitted = nullptr;
     values_[layout_.width()] = time;
     for (int i = 0; i < positions_.size(); i++) {
         const int position = positions_[i];
@@ -95,9 +99,25 @@ Verdict Sieve::judge(TupleTableSlot *row, Datum time)
         if (fault_ != nullptr)
             return;
         event_.operation = truncate || deletes_.holds(row, version) ? scd::Operation::Delete : scd::Operation::Upsert;
-        fault_ = reading_.sink.misfit(event_);
+        if (event_.operation == scd::Operation::Upsert)
+            fault_ = complete_upsert(row, version);
+        if (fault_ == nullptr)
+            fault_ = reading_.sink.misfit(event_);
     });
     return fault_ != nullptr ? Verdict::Bad : truncate ? Verdict::Truncate : Verdict::Event;
+}
+
+// Returns why it is bad, or null.
+const char *Sieve::complete_upsert(TupleTableSlot *row, Version version)
+{
+    const char *fault = expectations_.find_unmet(row, version);
+    if (fault != nullptr || update_list_ == nullptr)
+        return fault;
+    fault = update_list_->read(row, version);
+    event_.omitted = update_list_->omitted();
+    for (int i = 0; event_.omitted != nullptr && i < layout_.width(); i++)
+        nulls_[i] = nulls_[i] || event_.omitted[i];
+    return fault;
 }
 
 Verdict Sieve::condemn(TupleTableSlot *row, const char *fault)
@@ -116,6 +136,8 @@ const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
         if (nulls_[key] && !truncate)
             return psprintf("key column \"%s\" is NULL", layout_.held[key]->source_name);
     }
+    if (!truncate && layout_.is_unknown_member(event_.values))
+        return psprintf("key %s belongs to the unknown member", layout_.describe_key(event_.values));
     for (const FlowColumn *column : order_) {
         if (row->tts_isnull[input_.position_of(column->id)])
             return psprintf("order_by column \"%s\" is NULL", column->source_name);
@@ -144,9 +166,15 @@ void Sieve::reject(TupleTableSlot *row)
         in_context(context_, [&] { json_ = make<pg::JsonShape>(input_.fields); });
     at_key(layout_, event_.values, [&] {
         Datum json = json_->convert(row->tts_values, row->tts_isnull);
-        if (const std::optional<int> origin = input_.origin_position; origin && !row->tts_isnull[*origin])
+        Rejects::Values values;
+        if (const std::optional<int> origin = input_.origin_position; origin && !row->tts_isnull[*origin]) {
             json = DirectFunctionCall2(jsonb_concat, row->tts_values[*origin], json);
-        reading_.rejects.add(json, fault_);
+        } else if (!layout_.offer.kind->is(SourceKind::InOrder)) {
+            for (int i = 0; i < input_.ids.size(); i++)
+                values.add(input_.ids[i], input_.fields[i].type.oid,
+                           cell_of(row_of(row->tts_values, row->tts_isnull), input_.fields[i].position));
+        }
+        reading_.rejects.add(json, values, fault_);
     });
 }
 

@@ -4,7 +4,9 @@
 #include "model/condition.h"
 #include "pg/cast.h"
 #include "pg/json.h"
+#include "source/expectations.h"
 #include "source/reading.h"
+#include "source/update_list.h"
 
 namespace cdc::source {
 
@@ -38,7 +40,8 @@ public:
     const scd::Event &event() const { return event_; }
     bool has_key() const;
 
-    // For the row that was last judged bad.
+    // These two are for the row that was last judged bad.
+    const char *fault() const { return fault_; }
     void reject(TupleTableSlot *row);
     // From now on, an earlier sequence is too late.
     void refuse_before(std::optional<Datum> instant) { earliest_ = instant; }
@@ -61,6 +64,7 @@ private:
 
     void fall_back(TupleTableSlot *row);
     const char *find_fault(TupleTableSlot *row, bool truncate);
+    const char *complete_upsert(TupleTableSlot *row, Version version);
 
     MemoryContext context_ = CurrentMemoryContext;
     Reading &reading_;
@@ -75,6 +79,8 @@ private:
     Vec<FlowColumn *> order_;
     Condition deletes_;
     Condition truncates_;
+    Expectations expectations_;
+    UpdateList *update_list_ = nullptr;
     std::optional<Datum> earliest_;
 
     Datum *values_;

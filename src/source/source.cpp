@@ -1,6 +1,7 @@
 #include "source/source.h"
 
 #include "model/integrity.h"
+#include "source/retry.h"
 
 namespace cdc::source {
 
@@ -9,6 +10,12 @@ Offer Source::offer() const
     Offer offer = columns();
     require_whole(flow_, offer);
     return offer;
+}
+
+int64 Source::retry(Reading &reading)
+{
+    return retry_rejects(reading,
+                         [](const JsonbValue &, const char *, Callback<void(TupleTableSlot *)>) { return false; });
 }
 
 const char *new_source_hint(const Flow &flow)

@@ -76,6 +76,9 @@ public:
     virtual std::optional<Pass> begin_repair() { return std::nullopt; }
     virtual Checkpoint repair(Reading & /*reading*/) { return flow_.checkpoint(); }
 
+    // retry_rejects, for a kind that is not InOrder, after begin_repair. Returns how many stay.
+    virtual int64 retry(Reading &reading);
+
 protected:
     ~Source() = default;
 

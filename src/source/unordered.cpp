@@ -28,15 +28,27 @@ void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
 {
     reading_.events++;
     const Verdict verdict = fault != nullptr ? sieve_.condemn(row, fault) : sieve_.judge(row, 0);
-    const scd::Event &event = sieve_.event();
-    if (verdict == Verdict::Bad) {
-        if (rejecting_)
-            sieve_.reject(row);
-        else
-            skipped_++;
-        return;
-    }
+    if (verdict != Verdict::Bad)
+        take(verdict, arrival);
+    else if (rejecting_)
+        sieve_.reject(row);
+    else
+        skipped_++;
+}
 
+const char *UnorderedEvents::retry(TupleTableSlot *row, int64 arrival)
+{
+    sorter_.yield_to_stored();
+    const Verdict verdict = sieve_.judge(row, 0);
+    if (verdict == Verdict::Bad)
+        return sieve_.fault();
+    take(verdict, arrival);
+    return nullptr;
+}
+
+void UnorderedEvents::take(Verdict verdict, int64 arrival)
+{
+    const scd::Event &event = sieve_.event();
     reading_.newest.note(event);
     if (verdict == Verdict::Event) {
         sorter_.add(event, arrival);

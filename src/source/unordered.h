@@ -12,12 +12,16 @@ public:
 
     // Counts the row as an event. A `fault` that the source has found makes it a bad row.
     void add(TupleTableSlot *row, int64 arrival, const char *fault = nullptr);
+    // Instead of add, for a row that was rejected before. Returns why it is still bad, or null. It does not replace a
+    // stored event with its sequence, which is likely its correction.
+    const char *retry(TupleTableSlot *row, int64 arrival);
     // For a repair, which sees again the bad rows that were rejected before.
     void skip_bad_rows();
     int64 skipped() const { return skipped_; }
     void fold();
 
 private:
+    void take(Verdict verdict, int64 arrival);
     bool is_pruned(scd::Value instant) const;
     void touch_truncated_keys();
 

@@ -3,6 +3,7 @@
 #include "capture/rewind.h"
 #include "source/feed.h"
 #include "source/on_view.h"
+#include "source/retry.h"
 #include "view/projection.h"
 
 namespace cdc::source {
@@ -41,6 +42,7 @@ public:
     using ViewSource::ViewSource;
 
     std::optional<Pass> begin_repair() override;
+    int64 retry(Reading &reading) override;
 
 private:
     bool is_event(Change change) const override { return change.adds(); }
@@ -57,6 +59,7 @@ private:
         scan_rows(capture, version, snapshot, [&](TupleTableSlot *row, int64 number) { events.add(row, number); });
     }
     void add_change(Change change, UnorderedEvents &events);
+    bool show_again(const JsonbValue &reject, Callback<void(TupleTableSlot *)> visit) const;
 
     Vec<Arm *> arms_;
     int64 arrival_ = after_first_load;
@@ -122,6 +125,34 @@ std::optional<Pass> ViewFeed::begin_repair()
 {
     lock_tables();
     return Pass{};
+}
+
+bool ViewFeed::show_again(const JsonbValue &reject, Callback<void(TupleTableSlot *)> visit) const
+{
+    bool is_shown = false;
+    for (Arm *arm : arms_) {
+        const JsonbValue *row = view::Projection::origin_in(reject, arm->table());
+        if (row == nullptr)
+            continue;
+        if (!arm->table().load(*row))
+            return false;
+        arm->show(nullptr, visit);
+        is_shown = true;
+    }
+    return is_shown;
+}
+
+int64 ViewFeed::retry(Reading &reading)
+{
+    int64 staying = 0;
+    with_view_settings([&] {
+        open_arms(reading);
+        staying = retry_rejects(
+            reading, [&](const JsonbValue &reject, const char *reason, Callback<void(TupleTableSlot *)> visit) {
+                return !view::has_lost_value(reason) && show_again(reject, visit);
+            });
+    });
+    return staying;
 }
 
 void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)

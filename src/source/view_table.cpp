@@ -181,6 +181,13 @@ void ViewTable::begin_batch(const Offer &offer, const Limit &limit)
 {
     ViewSource::begin_batch(offer, limit);
     is_draining_ = limit.is_draining;
+    // Halfway through its changes, a dimension had versions that are gone, and to which no fact may refer.
+    const Vec<Oid> referenced = batch_size_ && horizon_ ? pg::tables_referenced_by(flow_.target()) : Vec<Oid>{};
+    for (const Capture &read : flow_.captures) {
+        if (referenced.contains(read.source) &&
+            capture::has_change_in(read.change_table, {flow_.checkpoint().applied()}))
+            batch_size_.reset();
+    }
 }
 
 bool ViewTable::have_keys_held() const

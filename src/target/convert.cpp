@@ -113,6 +113,11 @@ void convert_records(Flow &flow, const Move &move)
     // The type of a column that no table holds may be gone.
     const pg::Type from = get_typisdefined(column.type) ? type_of(column) : pg::plain_type(TEXTOID);
     note_type(column, move.hop->to);
+    // restate_unknown_member drops one that no longer fits.
+    if (column.unknown_value != nullptr)
+        pg::attempt([&] {
+            column.unknown_value = pg::converted_text(column.unknown_value, from, move.hop->to, move.hop->settings);
+        });
     if (!column.sequence_position && !column.order_position)
         return;
 
@@ -126,6 +131,8 @@ void convert_records(Flow &flow, const Move &move)
         convert(progress.newest);
         convert(progress.pruned_before);
         convert(flow.options.open_end);
+        convert(flow.options.first_valid_from);
+        convert(flow.options.unknown_from);
         if (flow.keeps_history() && from.oid != column.type)
             create_as_of(flow.options);
         catalog::save(flow.options);

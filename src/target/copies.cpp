@@ -71,6 +71,7 @@ FlowColumn leave_behind(const Flow &flow, FlowColumn &column, Span<FlowColumn> a
     old.typmod = column.typmod;
     old.collation_name = column.collation_name;
     old.tracked = column.tracked;
+    old.overwrites = column.overwrites;
     hand_over_values(flow, column, old);
     return old;
 }

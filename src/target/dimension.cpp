@@ -2,12 +2,15 @@
 
 #include "model/error_context.h"
 #include "model/lateness.h"
+#include "scd/conform.h"
 #include "scd/fill.h"
 #include "scd/fold.h"
+#include "scd/overwrite.h"
 #include "scd/prepend.h"
 #include "scd/rewind.h"
 #include "target/damage.h"
 #include "target/live_rows.h"
+#include "target/repeated_events.h"
 #include "target/room.h"
 #include "target/stored.h"
 #include "target/tables.h"
@@ -37,6 +40,7 @@ public:
     bool rewind(scd::Row key, scd::Value instant) override;
     bool seed_ledger() override;
     bool remember_sequences() override;
+    int64 conform_rows(Span<ColumnId> ceasing) override;
 
 private:
     bool insert_truncate(scd::Row sequence);
@@ -62,10 +66,12 @@ private:
     Writer writer_;
     Room room_;
     FittingEvents *fitting_ = nullptr;
+    RepeatedEvents *repeated_ = nullptr;
     // Sorted.
     Vec<scd::Row> truncates_;
     bool has_new_truncate_ = false;
     scd::Fold *fold_ = nullptr;
+    scd::Overwriter *overwriter_ = nullptr;
     scd::Filler *filler_ = nullptr;
     scd::Prepender *prepender_ = nullptr;
     scd::Rewinder *rewinder_ = nullptr;
@@ -77,6 +83,8 @@ Dimension::Dimension(const Opening &opening)
 {
     if (room_.can_overflow_by_merging())
         fitting_ = make<FittingEvents>(layout_, room_, opening.rejects);
+    if (layout_.rules.overwrites())
+        repeated_ = make<RepeatedEvents>(layout_);
     if (layout_.flow.progress.has_truncates)
         for_each_truncate(layout_, [&](scd::Row sequence) { insert_truncate(sequence); });
     if (opening.is_new)
@@ -138,10 +146,22 @@ std::optional<scd::Value> Dimension::latest_instant(scd::Row key)
 
 bool Dimension::take(scd::Row key, scd::KeyEvents &events)
 {
+    // A source row with that key was rejected, but can still vanish.
+    if (layout_.is_unknown_member(key)) {
+        while (events.next() != nullptr) {
+        }
+        return false;
+    }
     return change_key(key, [&] {
         if (fitting_ != nullptr)
             fitting_->start(events, stored_.last_row());
-        fold().fold_key(fitting_ != nullptr ? *fitting_ : events);
+        scd::KeyEvents &taken = fitting_ != nullptr ? *fitting_ : events;
+        if (repeated_ == nullptr) {
+            fold().fold_key(taken);
+            return;
+        }
+        repeated_->take_all(taken);
+        provide(overwriter_, truncates()).fold_key(*repeated_);
     });
 }
 
@@ -206,8 +226,26 @@ bool Dimension::remember_sequences()
     return writer_.change_count() > 0;
 }
 
+int64 Dimension::conform_rows(Span<ColumnId> ceasing)
+{
+    if (!snapshot_)
+        return 0;
+    Vec<bool> is_ceasing;
+    for (const FlowColumn *column : layout_.held)
+        is_ceasing.push(ceasing.contains(column->id));
+    scd::Conformer conformer(layout_.rules, layout_.cells, stored_, writer_);
+    int64 keys = 0;
+    for_each_row_and_next(layout_, *snapshot_, [&](const scd::TargetRow &row, const scd::TargetRow *next) {
+        const auto conform = [&] { conformer.conform_key(row.values, ceasing.empty() ? nullptr : is_ceasing.begin()); };
+        keys += next == nullptr && change_key(row.values, conform) ? 1 : 0;
+    });
+    return keys;
+}
+
 void Dimension::close()
 {
+    if (repeated_ != nullptr)
+        std::exchange(repeated_, nullptr)->close();
     stored_.close();
     writer_.end_direct_load();
 }

@@ -42,10 +42,11 @@ void require_essential_columns(const Flow &flow, const Offer &offer)
     const FlowColumn *column = lost_essential_column(flow, offer);
     if (column == nullptr)
         return;
-    const char *role = column->key_position        ? "key"
-                       : column->sequence_position ? "sequence_by"
-                       : column->order_position    ? "order_by"
-                                                   : nullptr;
+    const char *role = column->key_position                     ? "key"
+                       : column->sequence_position              ? "sequence_by"
+                       : column->order_position                 ? "order_by"
+                       : column->id == flow.options.update_list ? "columns_to_update"
+                                                                : nullptr;
     fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
          psprintf("flow %s has stopped: its %s column \"%s\" was dropped", flow.name(),
                   role != nullptr ? role : "condition", column->source_name),

@@ -13,6 +13,7 @@
 #include "target/essentials.h"
 #include "target/ledger.h"
 #include "target/roles.h"
+#include "target/unknown_member.h"
 
 namespace cdc::target {
 namespace {
@@ -109,7 +110,7 @@ void Follower::choose(const Choice &choice)
     for (const ColumnId id : choice.to_release) {
         FlowColumn &column = *flow_.column(id);
         aside_.push(leave_behind(flow_, column, aside_));
-        column.tracked = false;
+        column.tracked = column.overwrites = false;
     }
     chosen_ = choice.to_hold;
     for (const ColumnId id : chosen_) {
@@ -322,6 +323,7 @@ void Follower::follow()
             following(flow_, column, [&] { column.previous_name = provide(flow_.target(), name, column, nullptr); });
         }
     }
+    restate_unknown_member(flow_);
     warn_of_namesakes(flow_, offer_);
     save_records();
 }

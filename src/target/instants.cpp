@@ -17,7 +17,7 @@ std::optional<Datum> latest_instant(const Layout &layout, std::optional<Datum> b
 
     pg::Sql sql;
     sql << "SELECT greatest(NULL::" << pg::plain_type(type);
-    const auto add_table = [&](Oid table, const Vec<const char *> &columns) {
+    const auto add_table = [&](Oid table, const char *condition, const Vec<const char *> &columns) {
         sql << ", (SELECT greatest(NULL";
         for (const char *name : columns) {
             if (name == nullptr)
@@ -26,12 +26,14 @@ std::optional<Datum> latest_instant(const Layout &layout, std::optional<Datum> b
             if (before)
                 sql << " FILTER (WHERE " << pg::Ident{name} << " < $1)";
         }
-        sql << ")::" << pg::plain_type(type) << " FROM " << pg::Table{table} << " GROUP BY ())";
+        sql << ")::" << pg::plain_type(type) << " FROM " << pg::Table{table} << " WHERE " << condition
+            << " GROUP BY ())";
     };
-    add_table(options.target, {options.valid_from_column, options.valid_to_column,
-                               layout.sequence.empty() ? nullptr : layout.sequence[0]->target_name});
+    add_table(options.target, all_but_unknown_member(options),
+              {options.valid_from_column, options.valid_to_column,
+               layout.sequence.empty() ? nullptr : layout.sequence[0]->target_name});
     if (OidIsValid(options.ledger))
-        add_table(options.ledger, {ledger_sequence_name(0)});
+        add_table(options.ledger, "true", {ledger_sequence_name(0)});
 
     std::optional<Datum> latest;
     pg::with_latest_snapshot([&](Snapshot) {

@@ -2,6 +2,7 @@
 
 #include "model/column_fit.h"
 #include "model/helper_table.h"
+#include "pg/array.h"
 #include "pg/ddl.h"
 #include "pg/index_cursor.h"
 #include "pg/spi.h"
@@ -30,6 +31,10 @@ LedgerShape::LedgerShape(const Layout &layout) : kind(layout.types.size()), dele
         columns.push({ledger_sequence_name(i), layout.types[columns.size()]});
     columns.push({"kind", pg::plain_type(INT2OID)});
     columns.push({"deleted", pg::plain_type(BOOLOID)});
+    if (layout.flow.options.update_list) {
+        cleared = columns.size();
+        columns.push({"cleared", pg::plain_type(INT4ARRAYOID)});
+    }
 }
 
 LedgerShape checked_ledger_shape(const Layout &layout)
@@ -62,7 +67,8 @@ void create_ledger(Flow &flow, const Offer &offer)
 
     // The table has the values last, so that a migration can add more.
     const LedgerShape shape(layout);
-    Vec<pg::Column> columns{shape.columns[shape.kind], shape.columns[shape.deleted]};
+    Vec<pg::Column> columns;
+    columns.append({&shape.columns[shape.kind], shape.columns.size() - shape.kind});
     for (int i = 0; i < layout.types.size(); i++)
         columns.push(shape.columns[(layout.width() + i) % layout.types.size()]);
 
@@ -140,6 +146,16 @@ void cut_ledger(const Layout &layout, Datum instant)
         pg::execute(Sql() << "DELETE FROM " << Table{layout.flow.options.ledger} << " WHERE "
                           << Ident{ledger_sequence_name(0)} << pg::Operator{type, BTGreaterEqualStrategyNumber} << "$1",
                     {{type, instant}});
+}
+
+void renumber_cleared_columns(const Flow &flow, Span<int32> from, Span<int32> to)
+{
+    if (flow.options.update_list)
+        pg::execute(
+            Sql() << "UPDATE " << Table{flow.options.ledger}
+                  << " SET cleared = ARRAY(SELECT new FROM unnest($1, $2) m (old, new) WHERE old = ANY (cleared))"
+                     " WHERE cleared <> '{}'",
+            {{INT4ARRAYOID, pg::integer_array(from)}, {INT4ARRAYOID, pg::integer_array(to)}});
 }
 
 void fail_on_damaged_ledger(const Flow &flow, Place place)

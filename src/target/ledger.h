@@ -13,13 +13,15 @@ inline constexpr int16 truncate_kind = 3;
 const char *ledger_value_name(const FlowColumn &column);
 const char *ledger_sequence_name(int index);
 
-// A memo has an event's columns, and then these two.
+// A memo has an event's columns, and then these.
 struct LedgerShape {
     explicit LedgerShape(const Layout &layout);
 
     Vec<pg::Column> columns;
     int kind;
     int deleted;
+    // With columns_to_update, for an event that omits some: the ids of the columns that it sets to NULL.
+    std::optional<int> cleared;
 };
 
 // Fails unless the ledger is there, and has that shape.
@@ -43,6 +45,9 @@ void prune_ledger(const Layout &layout, Datum instant);
 
 // Forgets all at or after the instant.
 void cut_ledger(const Layout &layout, Datum instant);
+
+// For a flow whose columns have new ids.
+void renumber_cleared_columns(const Flow &flow, Span<int32> from, Span<int32> to);
 
 [[noreturn]] void fail_on_damaged_ledger(const Flow &flow, Place place = Place::caller());
 

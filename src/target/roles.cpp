@@ -106,6 +106,9 @@ void Assignment::pass_on(FlowColumn &old, const Offered &offered)
         return;
     }
     set_wanted(*heir, true);
+    heir->ignores_nulls = old.ignores_nulls;
+    heir->overwrites = old.overwrites;
+    heir->unknown_value = old.unknown_value;
     if (offered.succeeded_at)
         plan_takeover(flow_, *heir, *offered.succeeded_at, earlier_role(*heir, was_tracked));
     else if (offer_.kind->is(SourceKind::OrderBy))
@@ -181,7 +184,7 @@ void warn_of_namesakes(const Flow &flow, const Offer &offer)
     for (const FlowColumn *column : flow.held_columns()) {
         if (!column->live() || column->key_position)
             continue;
-        for (const char *name : flow.options.capture_id ? offer.find(column->id)->former_names : column->former_names) {
+        for (const char *name : offer.former_names_of(flow, column->id)) {
             const Offered *namesake = offer.named(name);
             const FlowColumn *other = namesake != nullptr ? flow.column(namesake->id) : nullptr;
             const bool is_kept = other != nullptr && other->held() && (other->tracked || !column->tracked);

@@ -67,7 +67,7 @@ const char *Room::misfit(const scd::Event &event, scd::Row previous) const
 
 bool Room::can_overflow_by_merging() const
 {
-    return (layout_.rules.ignore_nulls || layout_.flow.keeps_previous()) &&
+    return (layout_.rules.inherits || layout_.flow.keeps_previous()) &&
            (target_.can_overflow() || (ledger_ && ledger_->can_overflow()));
 }
 
@@ -95,7 +95,7 @@ const scd::Event *FittingEvents::next()
             return event;
         }
         tried_.assign(state_);
-        tried_.upsert(event->values);
+        tried_.upsert(event->values, event->omitted);
         tried_.settle(state_, false);
 
         bool fits = true;

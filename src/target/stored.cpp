@@ -1,6 +1,7 @@
 #include "target/stored.h"
 
 #include "model/column_fit.h"
+#include "pg/array.h"
 #include "scd/periods.h"
 
 namespace cdc::target {
@@ -78,9 +79,10 @@ const scd::TargetRow *RowCursor::last_of(const Datum *key)
 const scd::TargetRow *RowCursor::next()
 {
     while (cursor_.next()) {
-        if (!is_stray())
+        const bool stray = is_stray();
+        if (!stray && !layout_.is_unknown_member(row_.values))
             return take_row();
-        if (on_stray_)
+        if (stray && on_stray_)
             (*on_stray_)(row_.values);
     }
     return nullptr;
@@ -141,7 +143,8 @@ void for_each_row_and_next(const Layout &layout, Snapshot snapshot,
 }
 
 StoredRows::StoredRows(const Layout &layout, std::optional<Snapshot> snapshot)
-    : layout_(layout), key_(make_array<Datum>(layout.keys.size())), previous_nulls_(make_array<bool>(layout.width()))
+    : layout_(layout), key_(make_array<Datum>(layout.keys.size())), previous_nulls_(make_array<bool>(layout.width())),
+      omitted_(make_array<bool>(layout.width()))
 {
     if (!snapshot)
         return;
@@ -207,6 +210,14 @@ const scd::Memo *StoredRows::next_memo()
     memo_ = {static_cast<scd::MemoKind>(kind), DatumGetBool(memos_->values()[ledger_->deleted]),
              row_of(memos_->values(), memos_->nulls()), row_of(memos_->values(), memos_->nulls(), layout_.width()),
              id_of(*memos_)};
+    if (ledger_->cleared && !memos_->nulls()[*ledger_->cleared]) {
+        with_scratch_memory([&] {
+            const Vec<int32> cleared = pg::integers_of(memos_->values()[*ledger_->cleared]);
+            for (int i = 0; i < layout_.width(); i++)
+                omitted_[i] = !cleared.contains(number_of(layout_.held[i]->id));
+        });
+        memo_.omitted = omitted_;
+    }
     if (memo_.kind == scd::MemoKind::Previous && layout_.flow.keeps_previous()) {
         // Its keys are there for the index. A key has no previous value.
         std::copy_n(memo_.values.nulls, layout_.width(), previous_nulls_);

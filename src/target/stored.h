@@ -17,7 +17,8 @@ public:
     const scd::TargetRow *seek(const Datum *key, std::optional<pg::IndexCursor::Bound> bound, ScanDirection direction);
     const scd::TargetRow *last_of(const Datum *key);
     const scd::TargetRow *first_of_all() { return seek(nullptr, std::nullopt, ForwardScanDirection); }
-    // Skips strays: rows that have no key or start, which only the table's owner can have put there.
+    // Skips the unknown member, and strays: rows that have no key or start, which only the table's owner can have put
+    // there.
     const scd::TargetRow *next();
     // `visit`, which must outlive this object, gets the values of each stray that is skipped.
     void on_stray(Callback<void(scd::Row)> visit) { on_stray_ = visit; }
@@ -73,6 +74,7 @@ private:
     std::optional<LedgerShape> ledger_;
     scd::Memo memo_;
     bool *previous_nulls_;
+    bool *omitted_;
 };
 
 } // namespace cdc::target

@@ -55,7 +55,7 @@ private:
         layout_.shape.fill(slot, columns_, makings);
         const auto value = [&](int position) { return cell_of(row_of(slot->tts_values, slot->tts_isnull), position); };
         if (const char *misfit = room_.misfit(value))
-            rejects_.add(pg::JsonShape(fields_).convert(slot->tts_values, slot->tts_isnull), misfit);
+            rejects_.add(pg::JsonShape(fields_).convert(slot->tts_values, slot->tts_isnull), {}, misfit);
         else
             rows_.add();
     }

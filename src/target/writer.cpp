@@ -1,5 +1,6 @@
 #include "target/writer.h"
 
+#include "pg/array.h"
 #include "pg/conversion.h"
 #include "pg/error.h"
 #include "target/stored.h"
@@ -143,6 +144,14 @@ void Writer::remember(const scd::Memo &memo)
     set_values(slot, width, memo.sequence, memo.kind == scd::MemoKind::Event ? layout_.rules.sequence_count : 1);
     set_value(slot, ledger_.kind, Int16GetDatum(static_cast<int16>(memo.kind)));
     set_value(slot, ledger_.deleted, BoolGetDatum(memo.deleted));
+    if (memo.omitted != nullptr && ledger_.cleared) {
+        Vec<int32> cleared;
+        for (int i = 0; i < width; i++) {
+            if (memo.values.nulls[i] && !memo.omitted[i])
+                cleared.push(number_of(layout_.held[i]->id));
+        }
+        set_value(slot, *ledger_.cleared, pg::integer_array(cleared));
+    }
     remembered_.add();
 }
 

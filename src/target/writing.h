@@ -22,6 +22,9 @@ public:
     virtual bool seed_ledger() { return false; }
     virtual bool remember_sequences() { return false; }
 
+    // Instead of take, for every key: as scd::Conformer. Returns how many keys change.
+    virtual int64 conform_rows(Span<ColumnId> /*ceasing*/) { return 0; }
+
 protected:
     ~Writing() = default;
 };

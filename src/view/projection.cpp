@@ -96,6 +96,11 @@ TupleTableSlot *Projection::row(Fault fault)
     return row_;
 }
 
+const JsonbValue *Projection::origin_in(const JsonbValue &reject, const Table &table)
+{
+    return pg::member_of(pg::member_of(&reject, "_source"), pg::qualified_name(table.capture().source));
+}
+
 // Such as {"_source": {"public.inbox": {"message": …}}}. A table that the view has twice is numbered the second time.
 Datum Projection::origin(Items unknown) const
 {

@@ -11,6 +11,9 @@ public:
     // the row is bad, and then a jsonb with what its tables held. Both are NULL for a good row.
     static Vec<pg::Type> row_types(Span<pg::Field> fields);
 
+    // That table's row in a reject, or null.
+    static const JsonbValue *origin_in(const JsonbValue &reject, const Table &table);
+
     Projection(const Tables &tables, Span<pg::Field> fields);
 
     // What cannot be computed is NULL. The row is valid until the next call, and allocates in the current context.

@@ -3,6 +3,7 @@
 #include "catalog/store.h"
 #include "catalog/succession.h"
 #include "model/flow.h"
+#include "pg/json.h"
 #include "pg/session.h"
 
 namespace cdc::view {
@@ -144,6 +145,25 @@ const char *Table::load(capture::Change change) const
             fault = try_to_convert(retired, change.row);
     }
     return fault;
+}
+
+bool Table::load(const JsonbValue &row) const
+{
+    bool is_whole = true;
+    const char *error = pg::catching_bad_data([&] {
+        for (int i = 0; is_whole && i < numbers_.size(); i++) {
+            const JsonbValue *value = pg::member_of(&row, branch_.registers[numbers_[i]].name);
+            is_whole = value != nullptr;
+            if (is_whole)
+                registers_.set(numbers_[i], pg::from_json(*value, types_[i]));
+        }
+    });
+    return is_whole && error == nullptr;
+}
+
+bool has_lost_value(const char *reason)
+{
+    return strstr(reason, "\" was retyped: ") != nullptr;
 }
 
 Vec<Version> Table::retirements(bool only_restated) const

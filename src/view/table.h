@@ -9,6 +9,9 @@ namespace cdc::view {
 // Fails unless the capture records these columns of its source.
 void require_captured(Oid view, const Capture &capture, Span<const char *> columns);
 
+// Whether a row is bad because Table::load could not convert a value, which it then lacks.
+bool has_lost_value(const char *reason);
+
 class Table {
 public:
     struct Leaf {
@@ -35,6 +38,8 @@ public:
     const char *load(TupleTableSlot *row) const;
     // A change from before a column was retyped has the value in the retired one.
     const char *load(capture::Change change) const;
+    // A JSON object. Returns false if it lacks a column, or has a value that does not fit.
+    bool load(const JsonbValue &row) const;
     // The last versions that have their values in a retired column.
     Vec<Version> retirements(bool only_restated = false) const;
 

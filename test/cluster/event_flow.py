@@ -27,6 +27,7 @@ class Flow:
         if options.partitioned:
             self._make_partitioned_target()
         self.sql(f"SELECT cdc_scd.create_flow('target', 'source', {self.options.arguments()})")
+        self.look()
 
     def _make_partitioned_target(self) -> None:
         # Late events move versions between partitions by start, and closing one moves it between those by end.

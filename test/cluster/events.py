@@ -16,8 +16,10 @@ Key = tuple[Optional[str], Optional[str]]
 
 # The first two would collide if their parts were joined as text.
 KEYS: list[Key] = [("a", "bc"), ("ab", "c"), ("a", "")]
-SOURCE_COLUMNS = "k1 text, k2 text, x text, y text, op text, at date, tie int"
+SOURCE_COLUMNS = "k1 text, k2 text, x text, y text, op text, at date, tie int, changed text[]"
 HIGH_DATE = "9999-12-31"
+UNKNOWN: Key = ("?", "?")
+EXPECTATIONS = {"x_is_known": "x IS NOT NULL OR tie = 0", "not_both_q": "(x = y AND y = 'q') IS NOT TRUE"}
 RENAMES = {"valid_from": "since", "valid_to": "until", "is_current": "active", "is_deleted": "gone",
            "_batch_id": "load_id"}
 
@@ -33,9 +35,11 @@ class Event(NamedTuple):
     op: str  # U upserts, D deletes and T truncates.
     at: Optional[str]
     tie: int
+    changed: Optional[tuple[str, ...]] = None
 
     def as_sql(self) -> str:
-        return "(" + ", ".join(map(literal, (*self.key, *self[1:]))) + ")"
+        changed = None if self.changed is None else "{" + ",".join(self.changed) + "}"
+        return "(" + ", ".join(map(literal, (*self.key, *self[1:-1], changed))) + ")"
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,12 @@ class Options:
     flags: Optional[tuple[str, str]]
     renamed: bool
     partitioned: bool
+    ignore_nulls_on: tuple[str, ...]
+    lists_updates: bool
+    overwritten: tuple[str, ...]
+    first_valid_from: Optional[str]
+    unknown_member: bool
+    expects: bool
 
     @staticmethod
     def draw(rng: random.Random, kind: str) -> Options:
@@ -67,18 +77,32 @@ class Options:
         else:
             sequence = rng.choice([("at",), ("at", "tie")])
             held = ("x", "y", *rng.choice([(), sequence, sequence, sequence[:1], sequence[1:]]))
+        tracked = () if scd_type == 1 else rng.choice([("x", "y"), ("x", "y"), ("x",), ("y",), held])
+        overwritten = (sometimes(rng.choice([("x",), ("y",)])) or ()) if scd_type == 2 else ()
+        if overwritten:
+            tracked = tuple(column for column in rng.choice([("x", "y"), held]) if column not in overwritten)
+        ignore_nulls, surrogate = rng.random() < 0.2, bool(sometimes(True))
         return Options(
             kind, scd_type, sequence, held,
-            tracked=() if scd_type == 1 else rng.choice([("x", "y"), ("x", "y"), ("x",), ("y",), held]),
+            tracked=tracked,
             deletes=rng.choice(["apply", "apply", "mark", "ignore"]),
-            ignore_nulls=bool(sometimes(True)),
+            ignore_nulls=ignore_nulls,
             lateness=sometimes(rng.choice([0, 2, 5])) if kind != "snapshot" else None,
             lookback=rng.choice([None, "strict", "2"]) if kind == "watermark" else None,
-            surrogate=bool(sometimes(True)),
+            surrogate=surrogate,
             open_end=sometimes(HIGH_DATE) if scd_type == 2 else None,
             flags=sometimes(("Y", "N")) if scd_type == 2 else None,
             renamed=bool(sometimes(True)),
-            partitioned=bool(sometimes(True)))
+            partitioned=bool(sometimes(True)),
+            ignore_nulls_on=() if ignore_nulls else rng.choice([(), (), (), ("x",), ("y",)]),
+            lists_updates=kind == "feed" and bool(sometimes(True)),
+            overwritten=overwritten,
+            first_valid_from=sometimes(rng.choice([day(-30), day(2), day(6)])) if scd_type == 2 else None,
+            unknown_member=surrogate and rng.random() < 0.5,
+            expects=rng.random() < 0.25)
+
+    def inherits(self) -> bool:
+        return self.ignore_nulls or bool(self.ignore_nulls_on) or self.lists_updates
 
     def added_columns(self) -> list[str]:
         return [*(["valid_from", "valid_to", "is_current"] if self.scd_type == 2 else []),
@@ -97,7 +121,11 @@ class Options:
             "surrogate_key": "sk" if self.surrogate else None, "open_end": self.open_end,
             "flag_values": self.flags and ",".join(self.flags),
             "meta_columns": json.dumps({c: RENAMES[c] for c in self.added_columns()}) if self.renamed else None,
-            "load_now": False}
+            "ignore_nulls_on": ", ".join(self.ignore_nulls_on) or None,
+            "columns_to_update": "changed" if self.lists_updates else None,
+            "overwrite_history": ", ".join(self.overwritten) or None, "first_valid_from": self.first_valid_from,
+            "unknown_member": json.dumps({"k1": "?", "k2": "?", "x": "none"}) if self.unknown_member else None,
+            "expect": json.dumps(EXPECTATIONS) if self.expects else None, "load_now": False}
         return ", ".join(f"{name} => {literal(value)}" for name, value in given.items() if value is not None)
 
 
@@ -106,10 +134,26 @@ class Options:
 Step = tuple[str, int, Event]
 
 
+def sets(event: Event, column: str, options: Options) -> bool:
+    if options.lists_updates and event.changed is not None and column not in (*event.changed, *options.sequence):
+        return False
+    return getattr(event, column) is not None or not (options.ignore_nulls or column in options.ignore_nulls_on)
+
+
+def is_bad(event: Event, options: Options) -> bool:
+    if event.op == "T":
+        return False
+    if None in event.key or options.unknown_member and event.key == UNKNOWN:
+        return True
+    is_unexpected = event.x is None and event.tie != 0 or event.x == event.y == "q"
+    is_misspelt = "z" in (event.changed or ())
+    return event.op == "U" and (options.expects and is_unexpected or options.lists_updates and is_misspelt)
+
+
 def after_event(state: Optional[Record], event: Event, options: Options) -> Optional[Record]:
     if event.op == "U":
-        earlier = state if options.ignore_nulls and state and not state["is_deleted"] else {}
-        values = {c: earlier.get(c) if getattr(event, c) is None else getattr(event, c) for c in options.held}
+        earlier = state if state and not state["is_deleted"] else {}
+        values = {c: getattr(event, c) if sets(event, c, options) else earlier.get(c) for c in options.held}
         return dict(values, is_deleted=False)
     if options.deletes == "ignore" or state is None:
         return state
@@ -138,6 +182,21 @@ def versions(states: dict[str, Optional[Record]], options: Options) -> Iterable[
                        is_current=(options.flags or (True, False))[following is not None])
 
 
+def across_versions(rows: list[Record], options: Options) -> list[Record]:
+    if rows and options.first_valid_from:
+        rows[0]["valid_from"] = min(rows[0]["valid_from"], options.first_valid_from)
+    return [row | {column: rows[-1][column] for column in options.overwritten} for row in rows]
+
+
+def unknown_member(options: Options) -> Record:
+    row: Record = dict.fromkeys((*options.held, *(f"previous_{c}" for c in options.tracked if options.scd_type == 3)))
+    row.update(k1=UNKNOWN[0], k2=UNKNOWN[1], x="none", is_deleted=False)
+    if options.scd_type == 2:
+        row.update(valid_from=options.first_valid_from or "-infinity", valid_to=options.open_end,
+                   is_current=(options.flags or (True,))[0])
+    return row
+
+
 def previous_values(states: list[Optional[Record]], options: Options) -> Record:
     def appears(index: int) -> bool:
         before, state = states[index - 1] if index else None, states[index]
@@ -152,12 +211,12 @@ def previous_values(states: list[Optional[Record]], options: Options) -> Record:
 
 
 def expected_rows(steps: list[Step], options: Options) -> list[Record]:
-    rows = []
+    rows = [unknown_member(options)] if options.unknown_member else []
     for key in KEYS:
         states = timeline(key, steps, options)
         history = list(states.values())
         if options.scd_type == 2:
-            found = list(versions(states, options))
+            found = across_versions(list(versions(states, options)), options)
         else:
             found = [history[-1] | previous_values(history, options)] if history and history[-1] else []
         rows += [dict(row, k1=key[0], k2=key[1]) for row in found]
@@ -176,7 +235,7 @@ def accepted(batch: list[Event], earlier: list[Step], options: Options) -> list[
     oldest = ""
     if earlier and options.lateness is not None:
         oldest = str(date.fromisoformat(max(at for at, _, _ in earlier)) - timedelta(options.lateness))
-    return [event for event in batch if event.at and event.at >= oldest and (None not in event.key or event.op == "T")]
+    return [event for event in batch if event.at and event.at >= oldest and not is_bad(event, options)]
 
 
 def snapshot_steps(rows: list[Event], taken: str, earlier: list[Step], options: Options) -> Iterable[Step]:
@@ -184,7 +243,7 @@ def snapshot_steps(rows: list[Event], taken: str, earlier: list[Step], options: 
         states = timeline(key, earlier, options)
         latest = max(states, default="")
         event = next((row for row in rows if row.key == key), Event(key, None, None, "D", None, 0))
-        if after_event(states.get(latest), event, options) != states.get(latest):
+        if not is_bad(event, options) and after_event(states.get(latest), event, options) != states.get(latest):
             yield (event.at if options.sequence and event.at and event.at > latest else taken), 0, event
 
 
@@ -192,4 +251,5 @@ def random_event(rng: random.Random, around: int, spread: int) -> Event:
     op = rng.choices("UDT", [80, 17, 3])[0]
     x, y = rng.choices(["p", "q", None], [3, 2, 1], k=2)
     key = (None, None) if op == "T" else rng.choice(KEYS)
-    return Event(key, x, y, op, day(around + rng.randint(-spread, spread)), rng.randrange(2))
+    changed = rng.choices([None, (), ("x",), ("y", "op"), ("x", "y", "tie"), ("x", "z")], [6, 1, 4, 4, 2, 1])[0]
+    return Event(key, x, y, op, day(around + rng.randint(-spread, spread)), rng.randrange(2), changed)

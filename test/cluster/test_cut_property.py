@@ -7,7 +7,7 @@ import json
 from dataclasses import replace
 
 from event_flow import Flow
-from events import KEYS, Event, Options, canonical, day, random_event, snapshot_steps
+from events import KEYS, UNKNOWN, Event, Options, canonical, day, is_bad, random_event, snapshot_steps
 from harness import ClusterTest, literal, seeded_random
 
 
@@ -26,7 +26,7 @@ def numbers(rows):
 def events_shown_by(rows, options):
     """Each version is an event at its start and each gap a delete. One with no tie of its own comes first."""
     starts = {(row["k1"], row["k2"], row["valid_from"]) for row in rows}
-    for row in rows:
+    for row in (row for row in rows if (row["k1"], row["k2"]) != UNKNOWN):
         key, start, end = (row["k1"], row["k2"]), row["valid_from"], row["valid_to"]
         is_whole = {"at", "tie"} <= set(row) and row["at"] == start and not row.get("is_deleted")
         event = Event(key, row["x"], row["y"], "D" if row.get("is_deleted") else "U", row.get("at"), row.get("tie"))
@@ -36,9 +36,9 @@ def events_shown_by(rows, options):
 
 
 def shows_its_events(options):
-    """Not so with inherited values, nor where one instant's upsert and delete can make a single marked version."""
-    return options.scd_type == 2 and not options.ignore_nulls and (options.deletes, options.sequence) != (
-        "mark", ("at", "tie"))
+    """Not so with inherited values or a backdated start, nor where one instant's upsert and delete make one version."""
+    return options.scd_type == 2 and not options.inherits() and not options.first_valid_from and (
+        options.deletes, options.sequence) != ("mark", ("at", "tie"))
 
 
 class Cuts(ClusterTest):
@@ -59,7 +59,8 @@ class Cuts(ClusterTest):
         taken, added = {position(event, flow.options) for _, _, event in earlier}, []
         for _ in range(batches):
             drawn = (random_event(rng, around, spread) for _ in range(rng.randint(1, 7)))
-            batch = [event for event in drawn if position(event, flow.options) not in taken and keep(event)]
+            batch = [event for event in drawn
+                     if position(event, flow.options) not in taken and keep(event) and not is_bad(event, flow.options)]
             flow.insert(batch)
             flow.apply()
             added += batch
@@ -97,8 +98,8 @@ class Cuts(ClusterTest):
         self.assertEqual([row for row in problems if row[0] != "extra row"], [], flow.story())
 
     def test_with_the_old_events_still_in_the_source_any_may_follow(self):
-        # Neither a version nor a row tells which of its values were inherited.
-        for rng, options in self.trials(30, fits=lambda options: not options.ignore_nulls):
+        # No row tells which of its values were inherited, nor when a backdated version really began.
+        for rng, options in self.trials(30, fits=lambda drawn: not drawn.inherits() and not drawn.first_valid_from):
             with self.subTest(options):
                 flow = Flow(self, self.session, options)
                 steps = self.feed(flow, rng, [], 8, 8)
@@ -172,13 +173,13 @@ class Cuts(ClusterTest):
             with self.subTest(options):
                 flow = Flow(self, self.session, options)
                 steps = self.feed(flow, rng, [], 8, 8)
-                pending = [random_event(rng, 8, 8) for _ in range(3)]
+                pending = [event for event in (random_event(rng, 8, 8) for _ in range(3)) if not is_bad(event, options)]
                 flow.insert(pending)
-                columns = ["k1", "k2", "x", "y", "op", "at", "tie", "line"]
+                columns = ["k1", "k2", "x", "y", "op", "at", "tie", "changed", "line"]
                 rng.shuffle(columns)
                 flow.sql(f"""ALTER TABLE source RENAME TO earlier;
                     CREATE TABLE shuffled AS SELECT {", ".join(columns)} FROM earlier LIMIT 0;
-                    CREATE VIEW source AS SELECT k1, k2, x, y, op, at, tie FROM shuffled;
+                    CREATE VIEW source AS SELECT k1, k2, x, y, op, at, tie, changed FROM shuffled;
                     SELECT cdc_scd.alter_flow('target', source => '{rng.choice(["shuffled", "source"])}')""")
                 flow.look()
                 steps += steps_of(pending) + self.feed(flow, rng, [], 10, 10)
@@ -213,8 +214,10 @@ class Twins(ClusterTest):
         options = ", ".join(filter(None, [
             f"keys => 'id', scd_type => {scd_type}, deletes => '{rng.choice(['apply', 'mark', 'ignore'])}'",
             sequenced and "sequence_by => 'at'", ignore_nulls and "ignore_null_updates => true",
-            scd_type > 1 and f"track_history => '{rng.choice(['x', 'x, y'])}'",
+            scd_type > 1 and rng.choice(["track_history => 'x'", "track_history => 'x, y'",
+                                         scd_type == 2 and "overwrite_history => 'y'"]),
             scd_type == 2 and not sequenced and rng.choice([None, "initial_valid_from => '2000-01-01'"]),
+            scd_type == 2 and rng.choice([None, None, "first_valid_from => '1990-01-01'"]),
             scd_type == 2 and rng.choice([None, "open_end => 'infinity'"])]))
 
         def create(target, more=""):
@@ -235,8 +238,8 @@ class Twins(ClusterTest):
                 f"SELECT cdc_scd.alter_flow('cut', source => '{rng.choice('tv')}');"]
         if scd_type == 2:
             cuts.append(copy + create("cut", ", load_now => false") + bring + apply)
-        # A fresh load knows nothing of the values that a key has inherited, and takes initial_valid_from for its past.
-        if scd_type == 2 and not ignore_nulls and "initial" not in options:
+        # A fresh load knows nothing of the values that a key has inherited, and takes a backdated start for its past.
+        if scd_type == 2 and not ignore_nulls and "_valid_from" not in options:
             cuts.append(copy + create("cut") + bring)
 
         script = f"""CREATE SCHEMA twins_{number}; SET search_path = twins_{number};

@@ -7,8 +7,16 @@ from dataclasses import replace
 from typing import Iterable
 
 from event_flow import Flow
-from events import KEYS, Options, Step, accepted, day, random_event, snapshot_steps
+from events import KEYS, UNKNOWN, Event, Options, Step, accepted, day, is_bad, random_event, snapshot_steps
 from harness import ClusterTest, seeded_random
+
+COUNT_REJECTS = "SELECT count(*) FROM cdc_scd.rejects WHERE target = 'target'::regclass"
+
+
+def events_without_ties(rng: random.Random, options: Options) -> list[Event]:
+    """Ties depend on the order of arrival."""
+    drawn = (random_event(rng, around=8, spread=8) for _ in range(24))
+    return list({(e.key, e.at, e.tie if "tie" in options.sequence else 0): e for e in drawn}.values())
 
 
 class FeedProperties(ClusterTest):
@@ -28,6 +36,8 @@ class FeedProperties(ClusterTest):
             batch = [random_event(rng, around=2 * number, spread=6) for _ in range(rng.randint(1, 9))]
             if rng.random() < 0.2:
                 batch[0] = rng.choice([batch[0]._replace(at=None), batch[0]._replace(key=("a", None))])
+            if options.unknown_member and batch[-1].op != "T" and rng.random() < 0.3:
+                batch[-1] = batch[-1]._replace(key=UNKNOWN)
             good = accepted(batch, steps, options)
             steps += [(str(event.at), event.tie, event) for event in good]
             rejects += len(batch) - len(good)
@@ -37,8 +47,7 @@ class FeedProperties(ClusterTest):
             self.assertEqual((result["events"], result["rejected"]), (len(batch), len(batch) - len(good)), flow.story())
             flow.check(steps)
         self.assertIsNone(flow.apply()["batch_id"], flow.story())
-        self.assertEqual(flow.sql("SELECT count(*) FROM cdc_scd.rejects WHERE target = 'target'::regclass"),
-                         [(str(rejects),)], flow.story())
+        self.assertEqual(flow.sql(COUNT_REJECTS), [(str(rejects),)], flow.story())
 
     def test_feed_matches_the_reference_after_every_batch(self) -> None:
         for rng, options in self.trials("feed", 70):
@@ -51,9 +60,7 @@ class FeedProperties(ClusterTest):
                 self.check_late_events(rng, options)
 
     def check_batching(self, rng: random.Random, options: Options) -> None:
-        # Ties depend on the order of arrival, so only exact repeats have them here.
-        drawn = (random_event(rng, around=8, spread=8) for _ in range(24))
-        events = list({(e.key, e.at, e.tie if "tie" in options.sequence else 0): e for e in drawn}.values())
+        events = events_without_ties(rng, options)
         for largest in (1, 5, 100):
             flow, waiting = Flow(self, self.session, options), events + rng.sample(events, 5)
             rng.shuffle(waiting)
@@ -64,13 +71,30 @@ class FeedProperties(ClusterTest):
                 if not waiting or rng.random() < 0.4:
                     while flow.apply(batch_size=rng.randint(1, largest))["more"]:
                         pass
-            flow.check([(str(event.at), event.tie, event) for event in events])
+            flow.check([(str(event.at), event.tie, event) for event in accepted(events, [], options)])
 
     def test_order_repeats_and_batching_do_not_matter(self) -> None:
         for kind, count in (("feed", 10), ("watermark", 5)):
             for rng, options in self.trials(kind, count):
                 with self.subTest(options):
                     self.check_batching(rng, replace(options, lateness=None))
+
+    def test_a_retry_ends_as_if_nothing_had_been_expected(self) -> None:
+        for kind, count in (("feed", 15), ("watermark", 5)):
+            for rng, options in self.trials(kind, count):
+                with self.subTest(options):
+                    flow = Flow(self, self.session, replace(options, lateness=None, expects=True))
+                    events = events_without_ties(rng, options)
+                    for start in range(0, len(events), 5):
+                        flow.insert(events[start:start + 5])
+                        flow.apply()
+                    flow.options = replace(flow.options, expects=False)
+                    flow.sql("""DELETE FROM source; SELECT cdc_scd.alter_flow('target', expect => '');
+                                SELECT cdc_scd.retry_rejects('target')""")
+                    flow.look()
+                    good = accepted(events, [], flow.options)
+                    flow.check([(str(event.at), event.tie, event) for event in good])
+                    self.assertEqual(flow.sql(COUNT_REJECTS), [(str(len(events) - len(good)),)], flow.story())
 
     def check_snapshots(self, rng: random.Random, options: Options) -> None:
         flow, rows = Flow(self, self.session, options), {}
@@ -89,7 +113,8 @@ class FeedProperties(ClusterTest):
             flow.insert(list(rows.values()))
             result = flow.apply(snapshot_at=day(taken))
             flow.check(steps)
-            self.assertEqual(result["events"], len(differences), flow.story())
+            bad = sum(is_bad(event, options) for event in rows.values())
+            self.assertEqual((result["events"], result["rejected"]), (len(differences) + bad, bad), flow.story())
         self.assertEqual(flow.sql("SELECT * FROM cdc_scd.verify('target')"), [], flow.story())
 
     def test_snapshot_matches_the_reference_after_every_batch(self) -> None:

@@ -187,7 +187,7 @@ TEST_F(FoldTest, DeletesCanBeMarkedOrIgnored)
 
 TEST_F(FoldTest, NullKeepsTheEarlierValueButNotAcrossADelete)
 {
-    rules.ignore_nulls = true;
+    rules.inherits = columns[0].ignores_nulls = columns[1].ignores_nulls = true;
     EXPECT_EQ(play("b_@5 / ax@1"), "ax[1,5) bx[5,)");
     EXPECT_EQ(then("del@3"), "ax[1,3) b[5,)");
 }

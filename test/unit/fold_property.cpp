@@ -20,7 +20,7 @@ static void PrintTo(const Period &row, std::ostream *out)
 
 namespace {
 
-constexpr int trials = 4000;
+constexpr int trials = 6000;
 constexpr int batches_per_trial = 8;
 
 bool same_stretch(const Rules &rules, const Period &a, const Period &b)
@@ -64,7 +64,7 @@ public:
             last = state;
         }
         if (rules_.type == Type::History)
-            return periods;
+            return overwritten(backdated(periods));
         if (!last)
             return {};
         return {{last->values, rules_.type == Type::Previous ? previous : Tuple{}, last->deleted, 0, {}}};
@@ -72,6 +72,24 @@ public:
 
 private:
     using State = std::optional<Period>;
+
+    std::vector<Period> backdated(std::vector<Period> periods) const
+    {
+        if (rules_.first_start && !periods.empty())
+            periods[0].from = std::min(periods[0].from, MemoryCells::read(*rules_.first_start));
+        return periods;
+    }
+
+    std::vector<Period> overwritten(std::vector<Period> periods) const
+    {
+        for (Period &period : periods) {
+            for (int column = 0; column < rules_.width; column++) {
+                if (rules_.columns[column].overwrites)
+                    period.values[column] = periods.back().values[column];
+            }
+        }
+        return periods;
+    }
 
     State after(State state, const Input &event) const
     {
@@ -83,7 +101,9 @@ private:
         Period next;
         next.values = event.values;
         for (int column = 0; column < rules_.width; column++) {
-            if (rules_.ignore_nulls && state && !state->deleted && !next.values[column])
+            const bool ignores_null =
+                rules_.columns[column].ignores_nulls || (event.omitted && (*event.omitted)[column]);
+            if (ignores_null && state && !state->deleted && !next.values[column])
                 next.values[column] = state->values[column];
         }
         return next;
@@ -145,7 +165,10 @@ public:
     {
         rules.type = std::array{Type::Latest, Type::History, Type::History, Type::Previous}[below(4)];
         rules.deletes = std::array{Deletes::Apply, Deletes::Apply, Deletes::Mark, Deletes::Ignore}[below(4)];
-        rules.ignore_nulls = below(3) == 0;
+        omits_ = source == Source::Feed && below(4) == 0;
+        columns_[0].ignores_nulls = below(4) == 0;
+        columns_[1].ignores_nulls = below(4) == 0;
+        rules.inherits = omits_ || columns_[0].ignores_nulls || columns_[1].ignores_nulls;
         rules.retime = source == Source::Retimed;
         rules.sequence_count = source == Source::CommitOrder ? 1 : 1 + below(2);
         rules.recall = recall_for(rules, source != Source::Feed, source != Source::CommitOrder);
@@ -154,6 +177,12 @@ public:
         columns_[0].tracked = true;
         columns_[1].tracked = below(2) == 0;
         rules.columns = columns_.data();
+        if (rules.type != Type::History)
+            return;
+        columns_[1].overwrites = !columns_[1].tracked && below(2) == 0;
+        first_start_ = source == Source::Feed ? below(8) - 2 : 6 + below(8);
+        if (below(2) == 0)
+            rules.first_start = reinterpret_cast<Value>(&first_start_);
     }
 
     Batch next_batch()
@@ -196,6 +225,13 @@ private:
         Input event{below(6) == 0 ? Operation::Delete : Operation::Upsert, {value(), value()}, sequence(), clock_};
         if (rules.held_sequence != nullptr)
             event.values.insert(event.values.end(), event.sequence.begin(), event.sequence.end());
+        for (int column = 0; omits_ && column < 2; column++) {
+            if (below(3) != 0)
+                continue;
+            event.omitted = event.omitted.value_or(Omitted::value_type{});
+            (*event.omitted)[column] = true;
+            event.values[column].reset();
+        }
         if (source_ != Source::Feed && below(8) == 0) {
             event.operation = Operation::Vanish;
             if (rules.retime)
@@ -210,6 +246,8 @@ private:
     std::mt19937 random_;
     std::array<ColumnRule, 4> columns_{};
     std::array<int, 2> held_sequence_{2, 3};
+    bool omits_ = false;
+    int first_start_ = 0;
     int clock_ = 10;
 };
 
@@ -226,7 +264,11 @@ void check_identities(const Rules &rules, const std::vector<Period> &before, con
     };
     for (const Period &old : before) {
         const std::vector<Period> heirs = related(old, after);
-        if (heirs.size() == 1 && related(heirs[0], before).size() == 1) {
+        // One that is backdated may overlap a period of which no event is left.
+        const bool may_be_unrelated = rules.first_start && !heirs.empty() && heirs[0] == after[0] && old.to &&
+                                      old.from < heirs[0].from &&
+                                      heirs[0].from == MemoryCells::read(*rules.first_start);
+        if (heirs.size() == 1 && related(heirs[0], before).size() == 1 && !may_be_unrelated) {
             EXPECT_EQ(heirs[0].id, old.id) << testing::PrintToString(before) << testing::PrintToString(after);
         }
     }

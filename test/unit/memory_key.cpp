@@ -60,14 +60,25 @@ Row MemoryKey::Lender::lend(const Tuple &tuple)
     return {loan.values, loan.nulls};
 }
 
+const bool *MemoryKey::Lender::lend(const Omitted &omitted)
+{
+    if (!omitted)
+        return nullptr;
+    Loan &loan = lent_.emplace_back();
+    std::copy(omitted->begin(), omitted->end(), loan.nulls);
+    return loan.nulls;
+}
+
 void MemoryKey::Lender::reset()
 {
-    for (Loan &loan : lent_)
+    for (Loan &loan : lent_) {
         std::fill_n(loan.numbers, max_width, spoiled_number);
+        std::fill_n(loan.nulls, max_width, false);
+    }
     spoiled_.splice(spoiled_.end(), lent_);
 }
 
-class MemoryKey::Events final : public KeyEvents {
+class MemoryKey::Events final : public RepeatableEvents {
 public:
     explicit Events(std::vector<Input> inputs) : inputs_(std::move(inputs)) {}
 
@@ -80,8 +91,11 @@ public:
         event_ = {input.operation, lender_.lend(input.values), lender_.lend(input.sequence), std::nullopt};
         if (input.observed)
             event_.observed = lender_.lend(*input.observed);
+        event_.omitted = lender_.lend(input.omitted);
         return &event_;
     }
+
+    void restart() override { next_ = 0; }
 
 private:
     std::vector<Input> inputs_;
@@ -128,7 +142,11 @@ Writes MemoryKey::apply(const Batch &batch)
     writes_ = {};
     rows_read_ = 0;
     MemoryCells cells;
-    Fold(rules_, cells, *this, *this, {truncates.data(), static_cast<int>(truncates.size())}).fold_key(events);
+    const Truncates all{truncates.data(), static_cast<int>(truncates.size())};
+    if (rules_.overwrites())
+        Overwriter(rules_, cells, *this, *this, all).fold_key(events);
+    else
+        Fold(rules_, cells, *this, *this, all).fold_key(events);
     bytes_allocated_ = cells.allocated();
 
     now_ = next_;
@@ -195,6 +213,7 @@ const Memo *MemoryKey::memo_at(int index)
     rows_read_++;
     const Note &note = now_.notes[index];
     memo_ = {note.kind, note.deleted, memo_lender_.lend(note.values), memo_lender_.lend(note.sequence), {0, note.id}};
+    memo_.omitted = memo_lender_.lend(note.omitted);
     return &memo_;
 }
 
@@ -262,7 +281,11 @@ void MemoryKey::remember(const Memo &memo)
 {
     Tuple sequence = tuple_of(memo.sequence, memo.kind == MemoKind::Event ? rules_.sequence_count : 1);
     sequence.resize(rules_.sequence_count);
-    next_.notes.push_back({memo.kind, memo.deleted, tuple_of(memo.values, rules_.width), sequence, ++last_id_});
+    Omitted omitted;
+    if (memo.omitted != nullptr)
+        std::copy_n(memo.omitted, rules_.width, omitted.emplace().begin());
+    next_.notes.push_back(
+        {memo.kind, memo.deleted, tuple_of(memo.values, rules_.width), sequence, ++last_id_, omitted});
     writes_.ledger++;
 }
 

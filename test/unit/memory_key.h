@@ -1,12 +1,13 @@
 // One key's target rows and ledger in memory, behind the fold's ports.
 #pragma once
 
+#include <array>
 #include <list>
 #include <map>
 #include <optional>
 #include <vector>
 
-#include "scd/fold.h"
+#include "scd/overwrite.h"
 
 namespace cdc::scd::test {
 
@@ -19,11 +20,15 @@ inline bool equal_cells(Cell a, Cell b)
     return a && b ? *a / 10 == *b / 10 : a == b;
 }
 
+constexpr int max_width = 4;
+using Omitted = std::optional<std::array<bool, max_width>>;
+
 struct Input {
     Operation operation = Operation::Upsert;
     Tuple values;
     Tuple sequence;
     Cell observed;
+    Omitted omitted{};
 };
 
 struct Batch {
@@ -95,6 +100,7 @@ private:
         Tuple values;
         Tuple sequence;
         std::uint64_t id;
+        Omitted omitted;
     };
 
     struct Tables {
@@ -107,10 +113,10 @@ private:
     public:
         Row lend(const Tuple &tuple);
         Value lend(int value) { return lend(Tuple{value}).values[0]; }
+        const bool *lend(const Omitted &omitted);
         void reset();
 
     private:
-        static constexpr int max_width = 4;
         struct Loan {
             int numbers[max_width];
             Value values[max_width];

@@ -1,0 +1,114 @@
+-- expect and retry_rejects.
+CREATE SCHEMA expect;
+SET search_path = expect, cdc_scd;
+SET TimeZone = UTC;
+SET DateStyle = ISO;
+\set SHOW_CONTEXT never
+\pset format unaligned
+\pset tuples_only on
+
+CREATE TABLE c (id int PRIMARY KEY, amount text, email text, gone boolean, at date);
+CREATE INDEX ON c (at);
+INSERT INTO c VALUES (1, '5', 'a@x', false, '2020-01-01');
+CREATE VIEW v AS TABLE c;
+SELECT count(create_flow(concat(source, '_', kind), source::regclass, 'id', 1, kind,
+                         CASE WHEN kind IN ('feed', 'watermark') THEN 'at' END, columns => 'amount', apply_as_deletes => 'gone',
+                         expect => $${"has email": "email LIKE '%@%'", "positive": "amount::numeric > 0"}$$))
+FROM (VALUES ('c', 'table'), ('c', 'feed'), ('c', 'watermark'), ('c', 'snapshot'), ('v', 'table'), ('v', 'feed')) f (source, kind);
+CREATE FUNCTION story(target regclass, OUT story text) LANGUAGE plpgsql AS $$ BEGIN
+    EXECUTE format($q$SELECT string_agg(id || ':' || amount, ' ' ORDER BY id) FROM %s$q$, target) INTO story;
+END $$;
+CREATE VIEW mine AS SELECT target, source_kind FROM flows WHERE target::text ~ '^[cv]_' ORDER BY flow_id;
+\set all 'SELECT story(target), count(*), sum((SELECT count(*) FROM verify(target))) FROM mine GROUP BY 1 ORDER BY 1'
+\set reasons 'SELECT row_data->>''id'', reason, count(*) FROM rejects JOIN mine USING (target) GROUP BY 1, 2 ORDER BY 1, 2'
+
+-- Every kind. A key keeps its state, an error counts as not met, a delete is not tested, and the watermark stays.
+SET client_min_messages = error;
+UPDATE c SET amount = '-1', email = NULL, at = '2020-01-02';
+INSERT INTO c VALUES (2, 'lots', 'b@x', false, '2999-01-01'), (3, '3', NULL, true, '2020-01-03'), (4, '4', '', false, '2020-01-03');
+SELECT sum(rejected) FROM mine, apply(target);
+:all;
+:reasons;
+SELECT checkpoint FROM flows WHERE target = 'c_watermark'::regclass;
+
+-- Those that pass leave, and the others get today's reason.
+SELECT count(alter_flow(target, expect => jsonb_build_object('is a number', $$amount ~ '^-?\d+$'$$))) FROM mine;
+SELECT events, inserted, updated, rejected FROM retry_rejects('c_feed');
+SELECT count(*) FROM mine, retry_rejects(target) WHERE source_kind IN ('feed', 'watermark');
+SELECT count(*) FROM mine, repair(target) WHERE source_kind IN ('table', 'snapshot');
+:all;
+SELECT DISTINCT row_data->>'id', reason FROM rejects JOIN mine USING (target) WHERE source_kind IN ('feed', 'watermark');
+RESET client_min_messages;
+SELECT retry_rejects('c_table');
+SELECT count(drop_flow(target, true)) FROM mine;
+
+-- A retry has the row's exact values, whatever has been renamed or added since. It does not undo a correction.
+CREATE TABLE f (id int, a json, b jsonb, c int[], d float8, ok boolean, seq int);
+SELECT create_flow('d', 'f', 'id', 1, 'feed', 'seq', expect => '{"ok": "ok"}');
+INSERT INTO f VALUES (1, '{"z":  1, "a": 2}', 'null', '[0:1]={1,2}', '-0', false, 1), (2, NULL, NULL, NULL, 2, false, 1);
+SELECT rejected FROM apply('d');
+SELECT problem FROM health('d');
+UPDATE f SET ok = true, d = 22 WHERE id = 2;
+TRUNCATE f;
+ALTER TABLE f RENAME a TO swap;
+ALTER TABLE f RENAME b TO a;
+ALTER TABLE f RENAME swap TO b;
+ALTER TABLE f ADD e text DEFAULT 'new';
+SELECT alter_flow('d', expect => '{}');
+SELECT events, inserted, updated, rejected FROM retry_rejects('d');
+SELECT id, a, b, c, d, e FROM d ORDER BY id;
+SELECT batch_id, (SELECT count(*) FROM health('d')) FROM retry_rejects('d');
+
+-- After a change of source, names tell the columns. A value that no longer fits stays.
+SELECT alter_flow('d', expect => '{"ok": "ok"}');
+INSERT INTO f (id, c, e, seq) VALUES (3, '{1,2}', '3', 1), (4, NULL, 'four', 1);
+SELECT rejected FROM apply('d');
+CREATE TABLE g (seq int, e int, "C" int[], id int);
+INSERT INTO g VALUES (1, 0, NULL, 9);
+SET client_min_messages = error;
+SELECT alter_flow('d', source => 'g');
+SELECT alter_flow('d', source => 'g', expect => '');
+RESET client_min_messages;
+SELECT rejected FROM retry_rejects('d');
+SELECT c, e FROM d WHERE id = 3;
+SELECT reason FROM rejects WHERE target = 'd'::regclass;
+SELECT drop_flow('d', true);
+
+-- What a view could not compute is computed again, even if the message is gone.
+CREATE TABLE inbox (message jsonb);
+CREATE VIEW parsed AS SELECT (message->>'id')::int AS id, (message->>'n')::int AS n, 1 AS seq FROM inbox;
+SELECT create_flow('d', 'parsed', 'id', 1, 'feed', 'seq');
+INSERT INTO inbox VALUES ('{"id": 1, "n": "1,000"}'), ('{"id": 2, "n": "many"}');
+TRUNCATE inbox;
+SELECT rejected FROM apply('d');
+SELECT inserted, rejected FROM retry_rejects('d');
+CREATE OR REPLACE VIEW parsed AS SELECT (message->>'id')::int AS id, replace(message->>'n', ',', '')::int AS n, 1 AS seq FROM inbox;
+SET client_min_messages = error;
+SELECT events, rejected FROM retry_rejects('d');
+RESET client_min_messages;
+SELECT id, n FROM d;
+SELECT drop_flow('d', true);
+
+-- A flow that has stopped at an expectation goes on when that is lifted. Conditions follow renames.
+CREATE FUNCTION is_fine(int) RETURNS boolean IMMUTABLE LANGUAGE sql AS 'SELECT $1 > 0';
+TRUNCATE g;
+SELECT create_flow('d', 'g', 'id', 1, 'feed', 'seq', expect => '{"fine": "is_fine(e)"}', on_bad_row => 'stop');
+ALTER FUNCTION is_fine RENAME TO is_good;
+ALTER TABLE g RENAME e TO n;
+INSERT INTO g VALUES (1, 0, NULL, 1);
+SELECT events FROM apply('d');
+SELECT flow_definition('d');
+SELECT alter_flow('d', expect => '');
+SELECT inserted FROM apply('d');
+
+-- Refused.
+SELECT alter_flow('d', expect => 'n > 0');
+SELECT alter_flow('d', expect => '["n > 0"]');
+SELECT alter_flow('d', expect => '{"fine": true}');
+SELECT alter_flow('d', expect => '{"fine": "m > 0"}');
+SELECT alter_flow('d', expect => '{"fine": "n"}');
+SELECT alter_flow('d', expect => '{"fine": "n IN (SELECT 1)"}');
+SELECT alter_flow('d', expect => (SELECT jsonb_object_agg(i, 'true') FROM generate_series(0, 1000) i));
+
+SET client_min_messages = warning;
+DROP SCHEMA expect CASCADE;

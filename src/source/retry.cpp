@@ -1,0 +1,177 @@
+#include "source/retry.h"
+
+#include "pg/array.h"
+#include "pg/json.h"
+#include "pg/session.h"
+#include "source/on_view.h"
+#include "source/unordered.h"
+#include "view/projection.h"
+
+namespace cdc::source {
+namespace {
+
+enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_texts, part_count };
+
+// Makes a row of today's columns from a reject.
+class Restorer {
+public:
+    Restorer(const Layout &layout, const Input &input)
+        : layout_(layout), input_(input),
+          row_(pg::make_slot(pg::make_descriptor(view::Projection::row_types(input.fields))))
+    {
+    }
+
+    // Returns why a value does not fit its column today, or null.
+    const char *restore(TupleTableSlot *reject);
+    TupleTableSlot *row() const { return row_; }
+
+private:
+    std::optional<NullableDatum> by_number(const Offered &column, Span<int32> numbers, Span<const char *> texts) const;
+    std::optional<NullableDatum> by_name(const Offered &column, Datum json) const;
+
+    const Layout &layout_;
+    Input input_;
+    TupleTableSlot *row_;
+};
+
+// A successor's own value counts, and otherwise that of the column which it has replaced.
+std::optional<NullableDatum> Restorer::by_number(const Offered &column, Span<int32> numbers,
+                                                 Span<const char *> texts) const
+{
+    std::optional<const char *> text;
+    for (int i = 0; i < std::min(numbers.size(), texts.size()); i++) {
+        const FlowColumn *heir = layout_.flow.heir_of(ColumnId{numbers[i]});
+        const bool is_own = numbers[i] == number_of(column.id);
+        if ((is_own || (heir != nullptr && heir->id == column.id)) && (!text || texts[i] != nullptr))
+            text = texts[i];
+    }
+    if (!text)
+        return std::nullopt;
+    return *text != nullptr ? NullableDatum{pg::from_text(*text, column.type), false} : NullableDatum{0, true};
+}
+
+// Failing its name, by one that it had or in another letter case, unless that is another column's.
+std::optional<NullableDatum> Restorer::by_name(const Offered &column, Datum json) const
+{
+    const JsonbValue *value = pg::member_of(pg::as_json_value(json), column.name);
+    if (value == nullptr) {
+        pg::for_each_member(json, [&](const char *name, const JsonbValue &other) {
+            if ((pg_strcasecmp(name, column.name) == 0 ||
+                 has_name(layout_.offer.former_names_of(layout_.flow, column.id), name)) &&
+                layout_.offer.named(name) == nullptr)
+                value = make<JsonbValue>(other);
+        });
+    }
+    return value != nullptr ? std::optional(pg::from_json(*value, column.type)) : std::nullopt;
+}
+
+const char *Restorer::restore(TupleTableSlot *reject)
+{
+    const bool has_numbers = !reject->tts_isnull[column_numbers] && !reject->tts_isnull[column_texts];
+    const Vec<int32> numbers = has_numbers ? pg::integers_of(reject->tts_values[column_numbers]) : Vec<int32>{};
+    const Vec<const char *> texts = has_numbers ? pg::texts_of(reject->tts_values[column_texts]) : Vec<const char *>{};
+    const Datum data = has_numbers ? 0 : PointerGetDatum(DatumGetJsonbP(reject->tts_values[row_data]));
+
+    pg::begin_row(row_);
+    const char *name = nullptr;
+    const char *error = pg::catching_bad_data([&] {
+        for (int i = 0; i < input_.ids.size(); i++) {
+            const Offered &column = *layout_.offer.find(input_.ids[i]);
+            name = column.name;
+            // A column that was added since shows what older rows do.
+            if (const std::optional<NullableDatum> cell =
+                    has_numbers ? by_number(column, numbers, texts) : by_name(column, data))
+                pg::set_value(row_, i, cell->value, cell->isnull);
+            else if (const char *initial = layout_.offer.initial_value_of(column))
+                pg::set_value(row_, i, pg::from_text(initial, column.type));
+        }
+    });
+    ExecStoreVirtualTuple(row_);
+    return error != nullptr ? psprintf("column \"%s\" was retyped: %s", name, error) : nullptr;
+}
+
+// They are copied first, because a user's code must not run while they are read.
+pg::Sorter &read_rejects(const Flow &flow)
+{
+    Vec<pg::Type> types;
+    for (const Oid type : {INT8OID, INT8OID, TEXTOID, JSONBOID, INT4ARRAYOID, TEXTARRAYOID})
+        types.push(pg::plain_type(type));
+    pg::Sorter &rejects = *make<pg::Sorter>(types, Vec<int>{batch_id, ordinal});
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        pg::query(pg::Sql() << "SELECT batch_id, ordinal, reason, row_data, column_numbers, column_texts "
+                               "FROM cdc_scd.reject WHERE flow_id = $1",
+                  {{INT4OID, Int32GetDatum(flow.options.id)}}, [&](TupleTableSlot *row) {
+                      pg::share_values(row, rejects.begin(), part_count);
+                      rejects.add();
+                      return true;
+                  });
+    });
+    return rejects;
+}
+
+// Each outcome has a reject's batch and ordinal, and its new reason or NULL.
+void store_outcomes(const Flow &flow, pg::Rows &outcomes)
+{
+    const char *same = "j.flow_id = $1 AND j.batch_id = r.c1 AND j.ordinal = r.c2";
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        outcomes.feed_lookups(
+            pg::Sql() << "WITH passed AS (DELETE FROM cdc_scd.reject j USING r WHERE r.c3 IS NULL AND " << same
+                      << ") UPDATE cdc_scd.reject j SET reason = r.c3 FROM r "
+                      << "WHERE r.c3 IS NOT NULL AND " << same,
+            {{INT4OID, Int32GetDatum(flow.options.id)}});
+    });
+}
+
+bool was_not_computed(TupleTableSlot *reject)
+{
+    return !reject->tts_isnull[column_numbers] && pg::integers_of(reject->tts_values[column_numbers]).empty();
+}
+
+} // namespace
+
+int64 retry_rejects(Reading &reading, Recompute recompute)
+{
+    const Input input = projected_input(reading.layout);
+    UnorderedEvents events(reading, input);
+    Restorer restorer(reading.layout, input);
+    pg::Sorter &rejects = read_rejects(reading.layout.flow);
+    pg::Rows outcomes({pg::plain_type(INT8OID), pg::plain_type(INT8OID), pg::plain_type(TEXTOID)});
+    MemoryContext scratch = new_context();
+    int64 staying = 0;
+
+    const auto judge = [&](TupleTableSlot *reject, const char *old_reason) {
+        MemoryContext lasting = CurrentMemoryContext;
+        const char *fault = nullptr;
+        const auto retry = [&](TupleTableSlot *row) {
+            if (const char *found = events.retry(row, reading.events))
+                fault = MemoryContextStrdup(lasting, found);
+        };
+        if (was_not_computed(reject))
+            return recompute(*pg::as_json_value(reject->tts_values[row_data]), old_reason, retry) ? fault : old_reason;
+        fault = restorer.restore(reject);
+        if (fault == nullptr)
+            retry(restorer.row());
+        return fault;
+    };
+    while (TupleTableSlot *reject = rejects.next()) {
+        per_row(scratch, [&] {
+            reading.events++;
+            const char *old_reason = TextDatumGetCString(reject->tts_values[reason]);
+            const char *fault = judge(reject, old_reason);
+            staying += fault != nullptr ? 1 : 0;
+            if (same_text(fault, old_reason))
+                return;
+            TupleTableSlot *outcome = outcomes.begin();
+            pg::share_values(reject, outcome, reason);
+            if (fault != nullptr)
+                pg::set_value(outcome, reason, CStringGetTextDatum(fault));
+            outcomes.add();
+        });
+    }
+    rejects.close();
+    events.fold();
+    store_outcomes(reading.layout.flow, outcomes);
+    return staying;
+}
+
+} // namespace cdc::source

@@ -12,12 +12,12 @@ using Section = void (*)(Database &, const Options &);
 Section find_section(const std::string &name)
 {
     const std::map<std::string, Section> sections = {
-        {"capture", capture_section}, {"tpcb", tpcb_section},        {"type2", type2_section},
-        {"type1", type1_section},     {"load", load_section},        {"snapshot", snapshot_section},
-        {"late", late_section},       {"growth", growth_section},    {"depth", depth_section},
-        {"batch", batch_section},     {"hotkey", hotkey_section},    {"idle", idle_section},
-        {"steady", steady_section},   {"health", health_section},    {"large", large_section},
-        {"views", views_section},     {"existing", existing_section}};
+        {"capture", capture_section}, {"tpcb", tpcb_section},     {"type2", type2_section},
+        {"type1", type1_section},     {"load", load_section},     {"snapshot", snapshot_section},
+        {"late", late_section},       {"growth", growth_section}, {"depth", depth_section},
+        {"batch", batch_section},     {"hotkey", hotkey_section}, {"idle", idle_section},
+        {"steady", steady_section},   {"health", health_section}, {"large", large_section},
+        {"views", views_section},     {"facts", facts_section},   {"existing", existing_section}};
     auto found = sections.find(name);
     if (found == sections.end())
         throw std::runtime_error("there is no section " + name);

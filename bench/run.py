@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD_DIR, PG_CONFIG = Path(os.environ["BUILD_DIR"]), os.environ["PG_CONFIG"]
 
 SECTIONS = ["capture", "tpcb", "type2", "type1", "load", "snapshot", "late", "depth", "batch", "hotkey", "idle",
-            "steady", "growth", "health", "large", "views", "existing"]
+            "steady", "growth", "health", "large", "views", "facts", "existing"]
 DEFAULT_ROUNDS = 5
 MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 

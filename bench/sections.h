@@ -20,6 +20,7 @@ void idle_section(Database &db, const Options &options);
 void steady_section(Database &db, const Options &options);
 void health_section(Database &db, const Options &options);
 void views_section(Database &db, const Options &options);
+void facts_section(Database &db, const Options &options);
 void existing_section(Database &db, const Options &options);
 void large_section(Database &db, const Options &options);
 

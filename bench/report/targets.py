@@ -72,6 +72,8 @@ VIEWS = [
              15, None, "ten times as long") for size in (1000, 100000)),
 ]
 
+FACTS = [Target("Re-keying after 100 late events, against a full UPDATE … FROM", "re-keying", "UPDATE FROM", 0.05)]
+
 EXISTING = [
     *(Target(f"Import, rows in order of {order}, against INSERT … SELECT", f"import, rows in order of {order}",
              "INSERT SELECT", 3) for order in ("key", "time")),
@@ -79,4 +81,4 @@ EXISTING = [
       for kind in ("table", "snapshot")),
 ]
 
-GROUPS = {"capture": CAPTURE, "apply": APPLY, "growth": GROWTH, "views": VIEWS, "existing": EXISTING}
+GROUPS = {"capture": CAPTURE, "apply": APPLY, "growth": GROWTH, "views": VIEWS, "facts": FACTS, "existing": EXISTING}

@@ -7,8 +7,9 @@ CREATE EXTENSION cdc_scd;
 
 \ir demo_feed.sql
 \ir demo_table.sql
+\ir demo_star.sql
 
-\echo '== 3. Every flow at a glance =='
+\echo '== 4. Every flow at a glance =='
 \echo
 SELECT target, source, scd_type, source_kind, checkpoint, lag, last_error FROM cdc_scd.flows ORDER BY target::text;
 

@@ -3,13 +3,16 @@
 from harness import ClusterTest
 
 FLOWS = """
-CREATE TABLE t (id int PRIMARY KEY, k text NOT NULL, v text, at date);
+CREATE TABLE t (id int PRIMARY KEY, k text NOT NULL, v text, at date, listed text[] DEFAULT '{k}');
 INSERT INTO t VALUES (1, 'k', 'a', '2020-01-05'), (2, 'k', 'T', '2020-01-01'), (3, 'k', 'a', '2020-01-05');
 SELECT cdc_scd.create_flow('history', 't', scd_type => 2, flag_values => 'Y,N', open_end => '9999-12-31'),
        cdc_scd.create_flow('fed', 't', 'id, k', 3, 'feed', 'at, v', apply_as_truncates => $$v = 'T'$$),
        cdc_scd.create_flow('polled', 't', 'id', 2, 'watermark', 'at', staging => true),
        cdc_scd.create_flow('copied', 't', source_kind => 'snapshot', deletes => 'mark'),
-       cdc_scd.create_stream('events', 't');
+       cdc_scd.create_stream('events', 't'),
+       cdc_scd.create_flow('star', 't', 'id', 2, 'feed', 'at', surrogate_key => 'sk', unknown_member => '{"id": 0}',
+                           overwrite_history => 'k', first_valid_from => '1900-01-01', columns_to_update => 'listed',
+                           expect => '{"late": "id > 1"}');
 UPDATE t SET v = 'b', at = '2020-01-03' WHERE id = 1;
 UPDATE t SET at = '2020-01-02' WHERE id = 2;
 DELETE FROM t WHERE id = 3;
@@ -22,12 +25,12 @@ DECLARE
     statement text;
 BEGIN
     EXECUTE damage;
-    FOR statement IN SELECT format(call, target) FROM unnest('{history,fed,polled,copied,events}'::text[]) target,
+    FOR statement IN SELECT format(call, target) FROM unnest('{history,fed,polled,copied,events,star}'::text[]) target,
             unnest(ARRAY['SELECT cdc_scd.apply(%L)', 'SELECT cdc_scd.verify(%L)', 'SELECT cdc_scd.repair(%L)',
                          'SELECT cdc_scd.drop_flow(%L)']) call
         UNION ALL VALUES ('SELECT cdc_scd.lineage()'), ('SELECT cdc_scd.purge()'), ($q$SELECT cdc_scd.track('t')$q$),
             ('SELECT cdc_scd.health()'), ('SELECT cdc_scd.net_changes(NULL::t_changes)'),
-            ('ALTER TABLE t RENAME v TO w'),
+            ('ALTER TABLE t RENAME v TO w'), ($q$SELECT cdc_scd.retry_rejects('star')$q$),
             ($q$UPDATE t SET v = 'c'; ALTER TABLE t ADD x serial; SELECT cdc_scd.apply('fed')$q$)
     LOOP
         BEGIN
@@ -46,7 +49,8 @@ END $$;
 WRONG_VALUES = {
     "integer": ["0", "3", "-1", "{column} + 1"], "smallint": ["-1", "1", "3", "9"], "bigint": ["-1"],
     "boolean": ["NOT {column}"], "text": ["'id'", "'feed'", "'dropped'", "'_change_type'", "'$9'"],
-    "text[]": ["'{{NULL}}'", "'{{a,b,c}}'"], "regtype": ["'text'", "'int'", "1"],
+    "text[]": ["'{{NULL}}'", "'{{a,b,c}}'"], "integer[]": ["'{{NULL}}'", "'{{{{-9,99}}}}'"],
+    "regtype": ["'text'", "'int'", "1"],
     "regclass": ["'pg_class_oid_index'", "'pg_roles'", "1"], "timestamp with time zone": ["'infinity'"],
 }
 
@@ -87,6 +91,10 @@ class Damage(ClusterTest):
     def test_ledgers(self):
         self.damage_each_column("fed_ledger")
         self.damage_each_column("polled_ledger")
+        self.damage_each_column("star_ledger")
+
+    def test_rejects(self):
+        self.damage_each_column("cdc_scd.reject")
 
     def test_damage_is_called_damage(self):
         for damage in ("UPDATE t_changes SET _change_type = NULL", "UPDATE t_changes SET _change_type = 'merge'",

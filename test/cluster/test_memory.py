@@ -33,6 +33,13 @@ def processor_seconds(session):
     return int(fields[11]) / os.sysconf("SC_CLK_TCK")
 
 
+def private_peak_kb(session):
+    status = Path(f"/proc/{session.pid}/status").read_text()
+    peak, shared, mapped = (int(re.search(rf"{name}:\s*(\d+) kB", status)[1])
+                            for name in ("VmHWM", "RssShmem", "RssFile"))
+    return peak - shared - mapped
+
+
 class FlatMemory(ClusterTest):
     # Autovacuum's invalidations would empty parts of the server's own caches at random.
     settings = {"autovacuum": "off", "synchronous_commit": "off", "jit": "off", "log_min_messages": "fatal"}
@@ -122,10 +129,18 @@ class PeakMemory(ClusterTest):
         session.sql(f"""SET work_mem = '1MB'; {create} SELECT cdc_scd.import_history('h', 'old', end_gap => '0.5');
                         SELECT cdc_scd.drop_flow('h'); {create}""")
         self.assertEqual(session.value("SELECT cdc_scd.reset_flow('h', '2')"), "99999")
-        status = Path(f"/proc/{session.pid}/status").read_text()
-        peak, shared, mapped = (int(re.search(rf"{name}:\s*(\d+) kB", status)[1])
-                                for name in ("VmHWM", "RssShmem", "RssFile"))
-        self.assertLess(peak - shared - mapped, 25 * 1024)
+        self.assertLess(private_peak_kb(session), 25 * 1024)
+
+    def test_overwriting_and_retrying_one_long_history(self):
+        self.db.sql("""CREATE TABLE f (id int, pad text, email text, n int);
+            INSERT INTO f SELECT 1, repeat(i::text, 40), i, i FROM generate_series(1, 60000) i""")
+        session = self.db.session()
+        session.sql("""SET work_mem = '1MB';
+            SELECT cdc_scd.create_flow('h', 'f', 'id', 2, 'feed', 'n', overwrite_history => 'email',
+                                       first_valid_from => '0', expect => '{"even": "n % 2 = 0"}');
+            SELECT cdc_scd.alter_flow('h', expect => '')""")
+        self.assertEqual(session.value("SELECT inserted FROM cdc_scd.retry_rejects('h')"), "30000")
+        self.assertLess(private_peak_kb(session), 25 * 1024)
 
     def test_rows_that_alternate_between_partitions(self):
         session = self.db.session()

@@ -8,6 +8,10 @@ SELECT cdc_scd.pause('type_3');
 CALL cdc_scd.run();
 SELECT cdc_scd.resume('type_3'), cdc_scd.alter_flow('type_1', surrogate_key => 'sk'), cdc_scd.reset_flow('from_feed', '2025-01-05');
 CALL cdc_scd.run();
+-- The old release kept this reject by its columns' names only.
+SELECT cdc_scd.alter_flow('from_feed', overwrite_history => '', expect => '{"has_city": "city IS NOT NULL"}');
+SELECT events, rejected FROM cdc_scd.retry_rejects('from_feed');
+SELECT cdc_scd.alter_flow('from_watermark', overwrite_history => 'tier');
 SELECT cdc_scd.flow_definition(target) FROM cdc_scd.flows WHERE source IS NOT NULL ORDER BY 1;
 SELECT id, v__1, v, w, x, is_current FROM swapped_history ORDER BY id, valid_from;
 SELECT release('scratch');

@@ -138,6 +138,25 @@ RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, jsonb, double precision, text, text, text, text, text, text, text,
                                        regclass, text, text, text, text) IS
     'Changes a flow''s options, source or columns, with expect as jsonb.';
+-- Whoever may not call the other forms may not call this one. A GRANT here would count as the extension's own, which
+-- pg_dump leaves out.
+DO $$
+DECLARE
+    forms CONSTANT text := 'SELECT oid FROM pg_catalog.pg_proc WHERE pronamespace = ''cdc_scd''::regnamespace
+                            AND proname = ''alter_flow'' AND proargtypes[1] = $1';
+    released oid;
+    added oid;
+BEGIN
+    EXECUTE forms INTO STRICT released USING 'text'::regtype;
+    EXECUTE forms INTO STRICT added USING 'jsonb'::regtype;
+    UPDATE pg_catalog.pg_proc SET (proowner, proacl) = (SELECT proowner, proacl FROM pg_catalog.pg_proc WHERE oid = released)
+    WHERE oid = added;
+    WITH roles AS (SELECT d.ctid AS place, d.* FROM pg_catalog.pg_shdepend d JOIN pg_catalog.pg_database b ON b.oid = dbid
+                   WHERE datname = pg_catalog.current_database() AND classid = 'pg_catalog.pg_proc'::regclass),
+         replaced AS (DELETE FROM pg_catalog.pg_shdepend WHERE ctid IN (SELECT place FROM roles WHERE objid = added))
+    INSERT INTO pg_catalog.pg_shdepend
+    SELECT dbid, classid, added, objsubid, refclassid, refobjid, deptype FROM roles WHERE objid = released;
+END $$;
 COMMENT ON FUNCTION cdc_scd.untrack IS
     'Removes a table''s triggers. Refused while a flow reads its changes, unless force is true.';
 

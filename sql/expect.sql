@@ -59,6 +59,65 @@ SELECT events, inserted, updated, rejected FROM retry_rejects('d');
 SELECT id, a, b, c, d, e FROM d ORDER BY id;
 SELECT batch_id, (SELECT count(*) FROM health('d')) FROM retry_rejects('d');
 
+-- Of a reject and an event that tie, the later arrival wins, also within a batch.
+CREATE TABLE t (id int, v text, seq int);
+SELECT count(create_flow('ties_' || type, 't', 'id', type, 'feed', 'seq', expect => $${"lower": "v = lower(v)"}$$))
+FROM generate_series(1, 2) type;
+SET client_min_messages = error;
+INSERT INTO t VALUES (1, 'first', 1), (2, 'first', 1), (3, 'FIRST', 1), (4, 'first', 1), (4, 'LAST', 1), (5, 'FIRST', 1), (5, 'last', 1);
+SELECT a.rejected, b.rejected FROM apply('ties_1') a, apply('ties_2') b;
+INSERT INTO t VALUES (1, 'LAST', 1), (2, 'SECOND', 1), (3, 'last', 1);
+SELECT a.rejected, b.rejected FROM apply('ties_1') a, apply('ties_2') b;
+INSERT INTO t VALUES (2, 'last', 1);
+RESET client_min_messages;
+SELECT alter_flow('ties_1', expect => ''), alter_flow('ties_2', expect => '');
+SELECT a.rejected, b.rejected FROM retry_rejects('ties_1') a, retry_rejects('ties_2') b;
+SELECT id, a.v, b.v FROM ties_1 a FULL JOIN ties_2 b USING (id) ORDER BY id;
+SELECT drop_flow('ties_1', true), drop_flow('ties_2', true);
+
+-- A reject is converted as the source's rows were. Where nothing tells how they were, it stays.
+CREATE TABLE m (id int, at timestamp, amount int, seq int);
+SELECT create_flow('migrated', 'm', 'id', 1, 'feed', 'seq', expect => '{"never": "id < 0"}');
+INSERT INTO m VALUES (1, '2020-01-01 12:00', NULL, 1), (2, NULL, 5, 1);
+SELECT rejected FROM apply('migrated');
+TRUNCATE m;
+SET TimeZone = 'Asia/Tokyo';
+ALTER TABLE m ALTER at TYPE timestamptz;
+SET TimeZone = UTC;
+ALTER TABLE m ALTER amount TYPE bigint USING amount * 100;
+SELECT alter_flow('migrated', expect => '');
+SELECT rejected FROM retry_rejects('migrated');
+SELECT id, at FROM migrated;
+SELECT reason FROM rejects WHERE target = 'migrated'::regclass;
+SELECT drop_flow('migrated', true);
+
+-- Lifting an expectation does not make a rejected row the watermark. After a reset, a retry loads the flow first.
+CREATE TABLE w (id int PRIMARY KEY, seq int);
+CREATE INDEX ON w (seq);
+INSERT INTO w VALUES (1, 10), (2, 9999);
+SELECT create_flow('polled', 'w', 'id', 1, 'watermark', 'seq', expect => '{"sane": "seq < 1000"}', max_lateness => '100');
+SELECT alter_flow('polled', expect => '');
+SELECT events FROM apply('polled');
+INSERT INTO w VALUES (3, 20);
+SELECT inserted FROM apply('polled');
+SELECT reset_flow('polled');
+SELECT rejected FROM retry_rejects('polled');
+SELECT string_agg(id::text, ' ' ORDER BY id) FROM polled;
+SELECT drop_flow('polled', true);
+
+-- An upsert that was too wide with the key's earlier values does not come back as a delete.
+CREATE TABLE parts (id int, a text, b text, op text, seq int);
+CREATE TABLE wide (id int PRIMARY KEY, a text, b text, _batch_id bigint);
+ALTER TABLE wide ALTER a SET STORAGE PLAIN, ALTER b SET STORAGE PLAIN;
+SELECT create_flow('wide', 'parts', 'id', 1, 'feed', 'seq', columns => 'a, b', ignore_null_updates => true,
+                   apply_as_deletes => $$op IS DISTINCT FROM 'U'$$);
+INSERT INTO parts VALUES (1, repeat('a', 5000), NULL, 'U', 1), (1, NULL, repeat('b', 5000), 'U', 2);
+SET client_min_messages = error;
+SELECT rejected FROM apply('wide');
+RESET client_min_messages;
+SELECT deleted, rejected FROM retry_rejects('wide');
+SELECT drop_flow('wide', true);
+
 -- After a change of source, names tell the columns. A value that no longer fits stays.
 SELECT alter_flow('d', expect => '{"ok": "ok"}');
 INSERT INTO f (id, c, e, seq) VALUES (3, '{1,2}', '3', 1), (4, NULL, 'four', 1);

@@ -100,6 +100,21 @@ SELECT valid_from FROM d WHERE id = 4;
 SELECT flow_definition('d');
 SELECT drop_flow('d', true);
 
+-- Pruning spares the event that began a key, so a reset knows which keys were there and how late an event may be.
+TRUNCATE f;
+SELECT create_flow('d', 'f', 'id', 2, 'feed', 'seq', columns => 'city', first_valid_from => '0', max_lateness => '10');
+INSERT INTO f (id, city, seq) VALUES (1, 'Basel', 50), (1, 'Basel', 55), (2, 'Oslo', 70), (3, 'Rome', 100);
+SELECT inserted FROM apply('d');
+INSERT INTO f (id, city, seq) VALUES (3, 'Rome', 200);
+SELECT inserted FROM apply('d');
+SELECT count(*) FROM d_ledger WHERE sequence_1 < 190;
+TRUNCATE f;
+SELECT reset_flow('d', '60');
+INSERT INTO f (id, city, seq) VALUES (1, 'Zug', 20);
+SELECT rejected FROM apply('d');
+SELECT id, city, valid_from, valid_to FROM d;
+SELECT drop_flow('d', true);
+
 -- Adopted rows are brought in line by the first load.
 CREATE TABLE s (id int PRIMARY KEY, city text, email text);
 INSERT INTO s VALUES (1, 'Bern', 'b');

@@ -18,7 +18,7 @@ INSERT INTO f VALUES (1, 'junk', 'a', 'U', 10, '{E-mail}'), (1, 'Bern', 'junk', 
     (1, 'junk', 'b', 'U', 50, '{E-mail}'), (1, 'x', 'x', 'U', 60, '{city,town}'), (1, 'x', 'x', 'U', 60, '{NULL}');
 SELECT rejected FROM apply('d');
 :d;
-SELECT reason FROM rejects WHERE target = 'd'::regclass;
+SELECT reason FROM rejects WHERE target = 'd'::regclass ORDER BY reason COLLATE "C";
 
 -- Events keep their meaning through renames and a new source. The NULL at 30 still clears.
 INSERT INTO f VALUES (1, 'Chur', 'junk', 'U', 55, '{city}');
@@ -44,6 +44,32 @@ INSERT INTO g VALUES (80, 'U', 'c', 'junk', 1, '{E-mail}');
 SELECT events FROM apply('d');
 SELECT town, "E-mail" FROM d WHERE valid_from >= 70 ORDER BY valid_from;
 SELECT drop_flow('d', true);
+
+-- A name means the column that had it when the event was sent, and a repair does not take it for another.
+CREATE TABLE n (id int, x text, seq int, changed text[]);
+SELECT create_flow('d', 'n', 'id', 1, 'feed', 'seq', columns_to_update => 'changed');
+INSERT INTO n VALUES (1, 'old', 1, '{x}');
+ALTER TABLE n RENAME x TO x_old;
+ALTER TABLE n ADD x text;
+INSERT INTO n VALUES (1, 'junk', 2, '{x}', 'new');
+SELECT rejected FROM apply('d');
+SELECT x_old, x FROM d;
+SELECT updated FROM repair('d');
+SELECT drop_flow('d', true);
+
+-- A column that is held later gets no value from before a delete, and a late event can still set it.
+CREATE TABLE l (id int, a text, b text, op text, seq int, changed text[]);
+SELECT count(create_flow('late_' || type, 'l', 'id', type, 'feed', 'seq', columns => 'a', columns_to_update => 'changed',
+                         apply_as_deletes => $$op = 'D'$$))
+FROM generate_series(1, 2) type;
+INSERT INTO l VALUES (1, 'a', 'gone', 'U', 10, '{a,b}'), (1, NULL, NULL, 'D', 20, NULL), (1, 'a', NULL, 'U', 30, '{a}'),
+    (2, 'a', 'at 10', 'U', 10, '{a,b}'), (2, NULL, NULL, 'U', 30, '{}'),
+    (3, 'a', NULL, 'U', 10, '{a}'), (3, NULL, 'at 30', 'U', 30, '{b}');
+SELECT alter_flow('late_1', columns => 'a, b'), alter_flow('late_2', columns => 'a, b');
+INSERT INTO l VALUES (2, NULL, 'at 20', 'U', 20, '{b}'), (3, NULL, 'at 20', 'U', 20, '{b}');
+SELECT a.events, b.events FROM apply('late_1') a, apply('late_2') b;
+SELECT id, late_1.b, late_2.b FROM late_1 JOIN late_2 USING (id) WHERE is_current ORDER BY id;
+SELECT drop_flow('late_1', true), drop_flow('late_2', true);
 
 -- With both options, a NULL is ignored even where the list names it.
 TRUNCATE f;

@@ -63,6 +63,37 @@ CREATE TABLE f (id int, name text, seq int, tag text);
 :flow sequence_by => 'seq', unknown_member => '{"id": -1, "since": 7}', first_valid_from => '0', meta_columns => '{"valid_from": "since"}');
 :show;
 
+-- A repair puts it back before a pending change sends facts to it.
+:flow sequence_by => 'seq', unknown_member => '{"id": -1}');
+INSERT INTO f VALUES (1, 'a', 1), (1, 'b', 2);
+SELECT inserted FROM apply('d');
+CREATE TABLE fact (sk bigint DEFAULT -1 REFERENCES d (sk) ON DELETE SET DEFAULT);
+INSERT INTO fact VALUES (2);
+DELETE FROM d WHERE sk = -1;
+UPDATE f SET name = 'a' WHERE seq = 2;
+SELECT deleted FROM repair('d');
+TABLE fact;
+DROP TABLE fact;
+SELECT drop_flow('d', true);
+
+-- A flow waits while its key's type has no room for the member.
+CREATE TABLE k (id text PRIMARY KEY, "Name" text);
+SELECT create_flow('d', 'k', surrogate_key => 'sk', unknown_member => '{"id": "none", "\"Name\"": "?"}');
+ALTER TABLE k ALTER id TYPE int USING id::int;
+INSERT INTO k VALUES (1);
+SELECT inserted FROM apply('d');
+DELETE FROM d;
+SELECT inserted FROM apply('d');
+ALTER TABLE k ALTER id TYPE text;
+SELECT inserted FROM repair('d');
+SELECT sk, id, "Name" FROM d ORDER BY sk;
+
+-- Its readers are not left to find out that a column has no more values.
+SELECT create_flow('reader', 'd', 'id');
+ALTER TABLE k DROP "Name";
+SELECT events FROM apply('d');
+SELECT drop_flow('reader', true), drop_flow('d', true);
+
 -- Refused.
 :flow sequence_by => 'tag', unknown_member => '{"id": -1}');
 :flow sequence_by => 'seq', unknown_member => '{"name": "Unknown"}');
@@ -82,7 +113,7 @@ INSERT INTO d VALUES (0, 'none', 'N/A'), (5, '0', NULL);
 :adopt unknown_member => '{"id": "none"}');
 UPDATE d SET sk = -1 WHERE sk = 0;
 :adopt unknown_member => '{"id": "?"}');
-:adopt unknown_member => '{"id": "none"}');
+:adopt unknown_member => '{"id": "none", "name": "Unknown"}');
 SELECT sk, id, name FROM d ORDER BY sk;
 
 SET client_min_messages = warning;

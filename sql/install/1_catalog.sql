@@ -56,6 +56,7 @@ CREATE TABLE cdc_scd.capture_column (
     former_names text[],             -- in the source, oldest first
     successor integer,               -- the column that has its roles, once it was dropped
     succeeded_at bigint,             -- since this version
+    named_at bigint,                 -- when it got a name that another column had before
     PRIMARY KEY (capture_id, number)
 );
 
@@ -204,8 +205,10 @@ CREATE TABLE cdc_scd.reject (
     row_data jsonb NOT NULL,
     column_numbers integer[],        -- for a retry, as JSON loses some values. NULL if only the names in row_data tell
     column_texts text[],             -- the columns, and empty if a view could not compute the row
+    last_of uuid,                    -- a digest of its key and sequence, until another row arrives with the same
     PRIMARY KEY (flow_id, batch_id, ordinal)
 );
+CREATE INDEX reject_by_last_of ON cdc_scd.reject (flow_id, last_of) WHERE last_of IS NOT NULL;
 
 CREATE TABLE cdc_scd.schema_change (
     seen_by integer,                 -- a capture or a flow: they draw their ids from one counter

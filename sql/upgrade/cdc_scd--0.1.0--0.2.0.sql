@@ -18,7 +18,8 @@ ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD sour
     ADD initial_rows boolean NOT NULL DEFAULT true, ADD first_valid_from text,
     ADD has_unknown_member boolean NOT NULL DEFAULT false, ADD unknown_from text, ADD update_list integer,
     ADD expectation_names text[], ADD expectations text[];
-ALTER TABLE cdc_scd.reject ADD column_numbers integer[], ADD column_texts text[];
+ALTER TABLE cdc_scd.reject ADD column_numbers integer[], ADD column_texts text[], ADD last_of uuid;
+CREATE INDEX reject_by_last_of ON cdc_scd.reject (flow_id, last_of) WHERE last_of IS NOT NULL;
 UPDATE cdc_scd.flow SET source_owner = pg_catalog.pg_get_userbyid(relowner) FROM pg_catalog.pg_class c WHERE c.oid = source;
 
 CREATE TABLE cdc_scd.capture_unapplied (
@@ -273,7 +274,7 @@ SELECT concat('flowchart LR', string_agg(E'\n    ' || text, '' ORDER BY part, wi
 $$;
 
 ALTER TABLE cdc_scd.capture_column ADD filled_from text, ADD former_names text[], ADD successor integer,
-    ADD succeeded_at bigint;
+    ADD succeeded_at bigint, ADD named_at bigint;
 ALTER TABLE cdc_scd.flow_column ADD former_names text[], ADD successor integer,
     ADD has_no_role boolean NOT NULL DEFAULT false, ADD takes_over_at bigint,
     ADD earlier_role text NOT NULL DEFAULT 'tracked', ADD is_misordered boolean NOT NULL DEFAULT false,

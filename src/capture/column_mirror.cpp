@@ -117,13 +117,23 @@ void ColumnMirror::rename(CaptureColumn &column, const char *to)
         return;
     }
     column.former_names = catalog::with_former_name(column.former_names, std::exchange(column.source_name, to));
+    note_reused_name(column);
     store_under_its_name(column);
+}
+
+void ColumnMirror::note_reused_name(CaptureColumn &column) const
+{
+    const auto had_it = [&](const CaptureColumn *other) {
+        return other != &column && other->in_source() && has_name(other->former_names, column.source_name);
+    };
+    column.named_at = columns_.find(had_it) != nullptr ? std::optional(draw_marker()) : std::nullopt;
 }
 
 CaptureColumn &ColumnMirror::push(CaptureColumn column)
 {
     column.capture_id = capture_.id;
     column.id = ColumnId{columns_.empty() ? 1 : number_of(columns_.back()->id) + 1};
+    note_reused_name(column);
     catalog::save(column);
     return *columns_.push(make<CaptureColumn>(column));
 }

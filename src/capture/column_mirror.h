@@ -34,6 +34,7 @@ private:
     CaptureColumn &add(const pg::Column &column, bool has_own_values);
     CaptureColumn &replace(CaptureColumn &old, const pg::Column &column, bool captured, const char *description);
     CaptureColumn &push(CaptureColumn column);
+    void note_reused_name(CaptureColumn &column) const;
     void retype(CaptureColumn &known, const pg::Column &column, const Migration &migration);
     bool convert(CaptureColumn &known, pg::Type from, pg::Type to, pg::CastSettings settings);
     void queue_conversion(const CaptureColumn &column, pg::Type to, pg::CastSettings settings);

@@ -106,6 +106,7 @@ struct CaptureColumn : Record {
     CDC_COLUMN(Span<const char *>, former_names);
     CDC_COLUMN(std::optional<ColumnId>, successor);
     CDC_COLUMN(std::optional<Version>, succeeded_at);
+    CDC_COLUMN(std::optional<Version>, named_at);
 
     bool in_source() const { return state == ColumnState::Live || state == ColumnState::Excluded; }
     const char *fault() const

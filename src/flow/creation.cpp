@@ -58,7 +58,11 @@ Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
     // Building an index is far quicker than filling one.
     if (created)
         as_owner([&] { target::add_keys(flow_, offer_); });
-    as_flow(flow_, [&] { target::provide_unknown_member(flow_, offer_); });
+    as_flow(flow_, [&] {
+        target::provide_unknown_member(flow_, offer_);
+        if (adopts_)
+            target::restate_unknown_member(flow_);
+    });
     return flow_.target();
 }
 

@@ -2,7 +2,6 @@
 
 #include "flow/isolation.h"
 #include "flow/locks.h"
-#include "flow/pending.h"
 #include "source/kinds.h"
 
 namespace cdc::flow {
@@ -18,7 +17,7 @@ BatchResult retry_rejects(Oid target)
                               : "Their keys may have changed since. cdc_scd.repair() takes the source's present rows.");
     require_read_committed(psprintf("retry the rejects of %s", flow.name()));
     // A pending event may be a reject's correction. And the flow must have followed all migrations.
-    apply_pending(flow);
+    apply_batch(flow, {});
 
     Batch batch(flow);
     as_flow(flow, [&] {

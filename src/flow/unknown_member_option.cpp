@@ -30,6 +30,9 @@ void read_member(const Draft &draft, const Members &members, const char *key, co
 {
     const pg::Column *column = pg::named_in_any_case(members.columns, key, draft.flow.source());
     if (column == nullptr)
+        column =
+            members.columns.find([&](const pg::Column &other) { return same_text(quote_identifier(other.name), key); });
+    if (column == nullptr)
         fail(ERRCODE_UNDEFINED_COLUMN, psprintf("unknown_member names \"%.200s\", which it cannot set", key),
              psprintf("It can set: %s.", pg::name_list(pg::names_of(members.columns))));
     const char *&text = *members.texts[static_cast<int>(column - members.columns.begin())];

@@ -51,6 +51,8 @@ struct Offered {
     bool reuses_name = false;
     // As its capture knows them.
     Span<const char *> former_names{};
+    // When it got a name that another column had before.
+    std::optional<Version> named_at{};
 
     // An essential column stays the same one to its flow, and takes its successors' values. These two are for that.
     Span<Origin> earlier{};

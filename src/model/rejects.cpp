@@ -4,12 +4,14 @@
 #include "pg/error.h"
 #include "pg/json.h"
 #include "pg/session.h"
+#include "pg/sorter.h"
 
 namespace cdc {
 
 Rejects::Rejects(const Flow &flow)
     : flow_(flow), rows_({pg::plain_type(INT8OID), pg::plain_type(TEXTOID), pg::plain_type(JSONBOID),
-                          pg::plain_type(INT4ARRAYOID), pg::plain_type(TEXTARRAYOID)})
+                          pg::plain_type(INT4ARRAYOID), pg::plain_type(TEXTARRAYOID), pg::plain_type(UUIDOID)}),
+      arrivals_({pg::plain_type(UUIDOID), pg::plain_type(INT8OID)})
 {
 }
 
@@ -38,7 +40,43 @@ void Rejects::add(Datum row_as_jsonb, const Values &values, const char *reason)
     pg::set_value(row, 2, row_as_jsonb);
     pg::set_value(row, 3, pg::integer_array(values.column_numbers));
     pg::set_value(row, 4, pg::text_array(values.texts));
+    if (values.tie)
+        pg::set_value(row, 5, pg::as_datum(*values.tie));
     rows_.add();
+}
+
+void Rejects::note_arrival(Callback<pg::Digest()> tie)
+{
+    if (!has_stored_ties_)
+        pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+            has_stored_ties_ = pg::query_value(pg::Sql() << "SELECT 1 FROM cdc_scd.reject "
+                                                            "WHERE flow_id = $1 AND last_of IS NOT NULL LIMIT 1",
+                                               {{INT4OID, Int32GetDatum(flow_.options.id)}})
+                                   .has_value();
+        });
+    if (!has_stored_ties_.value_or(false) && rows_.count() == 0)
+        return;
+    const pg::Digest digest = tie();
+    TupleTableSlot *row = arrivals_.begin();
+    pg::set_value(row, 0, pg::as_datum(digest));
+    pg::set_value(row, 1, Int64GetDatum(rows_.count()));
+    arrivals_.add();
+}
+
+void Rejects::write_arrivals(int64 batch_id, int64 earlier)
+{
+    if (arrivals_.count() == 0)
+        return;
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        // Grouped, or many rejects that tie would each be looked up once for each of the others.
+        arrivals_.feed_lookups(
+            pg::Sql()
+                << "UPDATE cdc_scd.reject j SET last_of = NULL FROM (SELECT c1, max(c2) AS c2 FROM r GROUP BY c1) r "
+                   "WHERE j.flow_id = $1 AND j.last_of = r.c1 AND (j.batch_id <> $2 OR j.ordinal <= r.c2 + $3)",
+            {{INT4OID, Int32GetDatum(flow_.options.id)},
+             {INT8OID, Int64GetDatum(batch_id)},
+             {INT8OID, Int64GetDatum(earlier)}});
+    });
 }
 
 void Rejects::add(const Layout &layout, const scd::Event &event, const char *reason)
@@ -56,6 +94,8 @@ void Rejects::add(const Layout &layout, const scd::Event &event, const char *rea
         if (!layout.offer.kind->is(SourceKind::InOrder))
             exact.add(column.id, type.oid, cell);
     };
+    if (!layout.offer.kind->is(SourceKind::InOrder))
+        exact.add(ColumnId{only_event_columns}, InvalidOid, {0, true});
     Vec<const char *> updated;
     for (int i = 0; i < layout.width(); i++) {
         take(*layout.held[i], layout.types[i], cell_of(event.values, i));
@@ -72,15 +112,18 @@ void Rejects::add(const Layout &layout, const scd::Event &event, const char *rea
 int64 Rejects::write(int64 batch_id, int64 earlier)
 {
     const int64 count = rows_.count();
-    if (count == 0)
+    if (count == 0) {
+        write_arrivals(batch_id, earlier);
         return 0;
+    }
     // The fixed settings again: a trigger on the target may have changed them.
     pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
-        rows_.feed(pg::Sql() << "INSERT INTO cdc_scd.reject SELECT $1, $2, c1 + $3, c2, c3, c4, c5 FROM r",
+        rows_.feed(pg::Sql() << "INSERT INTO cdc_scd.reject SELECT $1, $2, c1 + $3, c2, c3, c4, c5, c6 FROM r",
                    {{INT4OID, Int32GetDatum(flow_.options.id)},
                     {INT8OID, Int64GetDatum(batch_id)},
                     {INT8OID, Int64GetDatum(earlier)}});
     });
+    write_arrivals(batch_id, earlier);
     warn(psprintf("flow %s rejected " INT64_FORMAT " bad %s: %s%s", flow_.name(), count, count == 1 ? "row" : "rows",
                   first_reason_, count == 1 ? "" : ", and so on"),
          "They are kept in cdc_scd.rejects.");
@@ -90,9 +133,50 @@ int64 Rejects::write(int64 batch_id, int64 earlier)
 void forget_reject_columns(const Flow &flow)
 {
     pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
-        pg::execute(pg::Sql() << "UPDATE cdc_scd.reject SET column_numbers = NULL, column_texts = NULL "
+        pg::execute(pg::Sql() << "UPDATE cdc_scd.reject SET column_numbers = NULL, column_texts = NULL, last_of = NULL "
                                  "WHERE flow_id = $1 AND column_numbers <> '{}'",
                     {{INT4OID, Int32GetDatum(flow.options.id)}});
+    });
+}
+
+void convert_rejects(const Flow &flow, const FlowColumn &column, Callback<const char *(const char *)> convert)
+{
+    const Vec<pg::Type> types{pg::plain_type(INT8OID), pg::plain_type(INT8OID), pg::plain_type(TEXTOID)};
+    const pg::Parameters parameters{{INT4OID, Int32GetDatum(flow.options.id)},
+                                    {INT4OID, Int32GetDatum(number_of(column.id))}};
+    const char *cell = "column_texts[array_position(column_numbers, $2)]";
+
+    // They are copied first, because a user's cast must not run with these rights.
+    pg::Sorter stored(types, {0, 1});
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        pg::query(pg::Sql() << "SELECT batch_id, ordinal, " << cell << " FROM cdc_scd.reject WHERE flow_id = $1 AND "
+                            << cell << " IS NOT NULL",
+                  parameters, [&](TupleTableSlot *row) {
+                      pg::share_values(row, stored.begin(), types.size());
+                      stored.add();
+                      return true;
+                  });
+    });
+
+    pg::Rows converted(types);
+    MemoryContext scratch = new_context();
+    while (TupleTableSlot *row = stored.next()) {
+        per_row(scratch, [&] {
+            const char *value = TextDatumGetCString(row->tts_values[2]);
+            pg::catching_bad_data([&] { value = convert(value); });
+            TupleTableSlot *result = converted.begin();
+            pg::share_values(row, result, 2);
+            if (value != nullptr)
+                pg::set_value(result, 2, CStringGetTextDatum(value));
+            converted.add();
+        });
+    }
+    stored.close();
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        converted.feed_lookups(pg::Sql() << "UPDATE cdc_scd.reject j SET " << cell << " = r.c3"
+                                         << (column.is_essential() ? ", last_of = NULL" : "")
+                                         << " FROM r WHERE j.flow_id = $1 AND j.batch_id = r.c1 AND j.ordinal = r.c2",
+                               parameters);
     });
 }
 

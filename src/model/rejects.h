@@ -2,19 +2,25 @@
 #pragma once
 
 #include "model/layout.h"
+#include "pg/digest.h"
 #include "pg/spi.h"
 #include "scd/ports.h"
 
 namespace cdc {
 
+// Among a reject's column numbers: it has only the columns of its event, and not those that conditions test.
+inline constexpr int32 only_event_columns = 0;
+
 class Rejects {
 public:
     explicit Rejects(const Flow &flow);
 
-    // What retry_rejects reads. Both are empty for a row that a view could not compute.
+    // What retry_rejects reads. All are empty for a row that a view could not compute.
     struct Values {
         Vec<int32> column_numbers;
         Vec<const char *> texts;
+        // Of its key and sequence.
+        std::optional<pg::Digest> tie;
 
         void add(ColumnId id, Oid type, NullableDatum cell);
     };
@@ -22,17 +28,27 @@ public:
     void add(Datum row_as_jsonb, const Values &values, const char *reason);
     // For a row of which only its event is left.
     void add(const Layout &layout, const scd::Event &event, const char *reason);
+    // For each row of a feed or watermark, before it may be added. Earlier rejects with its key and sequence then no
+    // longer win a tie when they are retried.
+    void note_arrival(Callback<pg::Digest()> tie);
     // Warns once, and returns how many there were. They are numbered after the batch's earlier ones.
     int64 write(int64 batch_id, int64 earlier);
 
 private:
+    void write_arrivals(int64 batch_id, int64 earlier);
+
     MemoryContext context_ = CurrentMemoryContext;
     const Flow &flow_;
     pg::Rows rows_;
+    // A digest, and how many rejects came before it.
+    pg::Rows arrivals_;
+    std::optional<bool> has_stored_ties_;
     const char *first_reason_ = nullptr;
 };
 
 // For a flow whose columns have new ids.
 void forget_reject_columns(const Flow &flow);
+// For a column that has a new type. A value stays as it is where `convert` finds it bad.
+void convert_rejects(const Flow &flow, const FlowColumn &column, Callback<const char *(const char *)> convert);
 
 } // namespace cdc

@@ -44,7 +44,6 @@ BatchResult mend(Flow &flow)
             batch.make_pass(offer, *pass, [&](flow::Pipeline &pipeline) { return source.repair(pipeline.reading); });
         if (flow.progress.loaded)
             batch.conform_rows(offer);
-        target::provide_unknown_member(flow, offer);
         batch.finish();
     });
     return batch.result();
@@ -74,6 +73,10 @@ flow::BatchResult repair(Oid target)
                  "To have it add up to the table again, drop it and create it anew.");
         return {};
     }
+
+    // First, as a pending change may send facts to it.
+    if (flow.options.has_unknown_member)
+        as_flow(flow, [&] { target::provide_unknown_member(flow, flow::catch_up(flow)); });
 
     if (!source::kind_of(flow.options).is(SourceKind::Whole)) {
         const BatchResult pending = flow::apply_batch(flow, {});

@@ -11,8 +11,9 @@ class Filler {
 public:
     Filler(const Rules &rules, Cells &cells, Stored &stored, Changes &changes);
 
-    // `filled` says for each column whether it is taken from `values`.
-    void fill_key(Row values, const bool *filled);
+    // `filled` says for each column whether it is taken from `values`, and `set_at` the sequence of the event that set
+    // it, where that is known. Later events that leave the column as it is go on doing so.
+    void fill_key(Row values, const bool *filled, const Row *set_at = nullptr);
 
 private:
     const Rules &rules_;

@@ -13,6 +13,7 @@ Offered offered_as(const Capture &capture, Span<CaptureColumn> columns, const Ca
         column.id, column.state == ColumnState::Excluded ? ColumnState::Dropped : column.state, column.source_name, {}};
     offered.initial_value = column.initial_value;
     offered.former_names = column.former_names;
+    offered.named_at = column.named_at;
     offered.reuses_name = column.predecessor.has_value();
     if (const CaptureColumn *successor = column.in_source() ? nullptr : catalog::successor_of(columns, column)) {
         offered.successor = successor->id;

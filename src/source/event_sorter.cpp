@@ -60,7 +60,7 @@ scd::Event EventSorter::event_of(TupleTableSlot *row) const
 {
     scd::Event event = event_in(layout_, row);
     event.observed = observed_;
-    event.yields = yields_;
+    event.yields = order_ == Order::Sequence && -DatumGetInt64(row->tts_values[arrival_column_]) < long_ago(0) / 2;
     return event;
 }
 

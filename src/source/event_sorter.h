@@ -27,8 +27,8 @@ public:
 
     // What becomes Event::observed.
     void set_observed(std::optional<Datum> instant) { observed_ = instant; }
-    // Likewise for Event::yields.
-    void yield_to_stored() { yields_ = true; }
+    // By sequence: an arrival that is earlier than all others, stored events included. See Event::yields.
+    static constexpr int64 long_ago(int64 arrival) { return PG_INT64_MIN / 2 + arrival; }
 
     void for_each_key(Action visit);
     // Only the keys are set.
@@ -46,7 +46,6 @@ private:
     int arrival_column_;
     pg::Sorter sorter_;
     std::optional<Datum> observed_;
-    bool yields_ = false;
 
     TupleTableSlot *head_ = nullptr;
     bool advance_due_ = true;

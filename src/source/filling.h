@@ -18,6 +18,7 @@ public:
 
 private:
     bool choose_values();
+    void take_upsert(const scd::Event &event, bool inherits);
 
     Reading &reading_;
     const Layout &layout_;
@@ -25,6 +26,8 @@ private:
     Sieve sieve_;
     EventSorter sorter_;
     Vec<bool> due_;
+    // For each of those, the sequence of the last event that set it. Null if events come in order.
+    Vec<scd::RowCopy *> setters_;
     std::optional<Datum> newest_;
     int64 arrival_ = 0;
     scd::RowCopy values_;

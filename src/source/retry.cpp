@@ -1,6 +1,8 @@
 #include "source/retry.h"
 
+#include "catalog/condition_text.h"
 #include "pg/array.h"
+#include "pg/error.h"
 #include "pg/json.h"
 #include "pg/session.h"
 #include "source/on_view.h"
@@ -10,7 +12,7 @@
 namespace cdc::source {
 namespace {
 
-enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_texts, part_count };
+enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_texts, is_last, part_count };
 
 // Makes a row of today's columns from a reject.
 class Restorer {
@@ -34,17 +36,24 @@ private:
     TupleTableSlot *row_;
 };
 
-// A successor's own value counts, and otherwise that of the column which it has replaced.
+// Nothing tells what a migration would have made of the value in a column that it replaced. But keys, sequences and
+// columns that are only tested take their predecessor's, as in a pending change.
 std::optional<NullableDatum> Restorer::by_number(const Offered &column, Span<int32> numbers,
                                                  Span<const char *> texts) const
 {
     std::optional<const char *> text;
+    bool is_inherited = false;
     for (int i = 0; i < std::min(numbers.size(), texts.size()); i++) {
         const FlowColumn *heir = layout_.flow.heir_of(ColumnId{numbers[i]});
         const bool is_own = numbers[i] == number_of(column.id);
-        if ((is_own || (heir != nullptr && heir->id == column.id)) && (!text || texts[i] != nullptr))
+        if ((is_own || (heir != nullptr && heir->id == column.id)) && (!text || texts[i] != nullptr)) {
             text = texts[i];
+            is_inherited = !is_own && texts[i] != nullptr;
+        }
     }
+    if (const FlowColumn &known = *layout_.flow.column(column.id);
+        is_inherited && known.held() && !known.is_essential())
+        fail(ERRCODE_DATA_EXCEPTION, "a migration has replaced its values, so send the row again", nullptr);
     if (!text)
         return std::nullopt;
     return *text != nullptr ? NullableDatum{pg::from_text(*text, column.type), false} : NullableDatum{0, true};
@@ -94,17 +103,19 @@ const char *Restorer::restore(TupleTableSlot *reject)
 pg::Sorter &read_rejects(const Flow &flow)
 {
     Vec<pg::Type> types;
-    for (const Oid type : {INT8OID, INT8OID, TEXTOID, JSONBOID, INT4ARRAYOID, TEXTARRAYOID})
+    for (const Oid type : {INT8OID, INT8OID, TEXTOID, JSONBOID, INT4ARRAYOID, TEXTARRAYOID, BOOLOID})
         types.push(pg::plain_type(type));
     pg::Sorter &rejects = *make<pg::Sorter>(types, Vec<int>{batch_id, ordinal});
     pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
-        pg::query(pg::Sql() << "SELECT batch_id, ordinal, reason, row_data, column_numbers, column_texts "
-                               "FROM cdc_scd.reject WHERE flow_id = $1",
-                  {{INT4OID, Int32GetDatum(flow.options.id)}}, [&](TupleTableSlot *row) {
-                      pg::share_values(row, rejects.begin(), part_count);
-                      rejects.add();
-                      return true;
-                  });
+        pg::query(
+            pg::Sql()
+                << "SELECT batch_id, ordinal, reason, row_data, column_numbers, column_texts, last_of IS NOT NULL "
+                   "FROM cdc_scd.reject WHERE flow_id = $1",
+            {{INT4OID, Int32GetDatum(flow.options.id)}}, [&](TupleTableSlot *row) {
+                pg::share_values(row, rejects.begin(), part_count);
+                rejects.add();
+                return true;
+            });
     });
     return rejects;
 }
@@ -127,6 +138,17 @@ bool was_not_computed(TupleTableSlot *reject)
     return !reject->tts_isnull[column_numbers] && pg::integers_of(reject->tts_values[column_numbers]).empty();
 }
 
+// NULL in its place could make a delete of an upsert.
+bool lacks_tested_column(TupleTableSlot *reject, const Flow &flow)
+{
+    if (reject->tts_isnull[column_numbers])
+        return false;
+    const Vec<int32> numbers = pg::integers_of(reject->tts_values[column_numbers]);
+    return numbers.contains(only_event_columns) && catalog::condition_columns(flow.options).find([&](ColumnId id) {
+        return !numbers.contains(number_of(id));
+    }) != nullptr;
+}
+
 } // namespace
 
 int64 retry_rejects(Reading &reading, Recompute recompute)
@@ -141,13 +163,17 @@ int64 retry_rejects(Reading &reading, Recompute recompute)
 
     const auto judge = [&](TupleTableSlot *reject, const char *old_reason) {
         MemoryContext lasting = CurrentMemoryContext;
+        const int64 arrival =
+            DatumGetBool(reject->tts_values[is_last]) ? reading.events : EventSorter::long_ago(reading.events);
         const char *fault = nullptr;
         const auto retry = [&](TupleTableSlot *row) {
-            if (const char *found = events.retry(row, reading.events))
+            if (const char *found = events.retry(row, arrival))
                 fault = MemoryContextStrdup(lasting, found);
         };
         if (was_not_computed(reject))
             return recompute(*pg::as_json_value(reject->tts_values[row_data]), old_reason, retry) ? fault : old_reason;
+        if (lacks_tested_column(reject, reading.layout.flow))
+            return old_reason;
         fault = restorer.restore(reject);
         if (fault == nullptr)
             retry(restorer.row());

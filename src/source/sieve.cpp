@@ -34,6 +34,8 @@ Sieve::Sieve(Reading &reading, const Input &input)
                 placeholders_.push(
                     {positions_.size(), pg::from_text(layout_.offer.initial_value_of(offered), offered.type)});
             positions_.push(input.position_of(column->id));
+            if (column->key_position || positions_.size() > layout_.width())
+                tie_positions_.push(positions_.back());
         }
     }
     if (!fallbacks_.empty())
@@ -170,6 +172,7 @@ void Sieve::reject(TupleTableSlot *row)
         if (const std::optional<int> origin = input_.origin_position; origin && !row->tts_isnull[*origin]) {
             json = DirectFunctionCall2(jsonb_concat, row->tts_values[*origin], json);
         } else if (!layout_.offer.kind->is(SourceKind::InOrder)) {
+            values.tie = tie_of(row);
             for (int i = 0; i < input_.ids.size(); i++)
                 values.add(input_.ids[i], input_.fields[i].type.oid,
                            cell_of(row_of(row->tts_values, row->tts_isnull), input_.fields[i].position));

@@ -39,6 +39,8 @@ public:
     // Points into the row.
     const scd::Event &event() const { return event_; }
     bool has_key() const;
+    // The same for rows with the same key and sequence. Not for a flow that has no sequence_by.
+    pg::Digest tie_of(TupleTableSlot *row) const { return pg::digest_of(row, tie_positions_, pg::Lifetime::Stored); }
 
     // These two are for the row that was last judged bad.
     const char *fault() const { return fault_; }
@@ -71,6 +73,7 @@ private:
     const Layout &layout_;
     Input input_;
     Vec<int> positions_;
+    Vec<int> tie_positions_;
     // For each column, the latest first.
     Vec<Fallback> fallbacks_;
     MemoryContext converted_ = nullptr;

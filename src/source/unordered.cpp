@@ -27,6 +27,8 @@ void UnorderedEvents::skip_bad_rows()
 void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
 {
     reading_.events++;
+    if (rejecting_)
+        reading_.rejects.note_arrival([&] { return sieve_.tie_of(row); });
     const Verdict verdict = fault != nullptr ? sieve_.condemn(row, fault) : sieve_.judge(row, 0);
     if (verdict != Verdict::Bad)
         take(verdict, arrival);
@@ -38,7 +40,6 @@ void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
 
 const char *UnorderedEvents::retry(TupleTableSlot *row, int64 arrival)
 {
-    sorter_.yield_to_stored();
     const Verdict verdict = sieve_.judge(row, 0);
     if (verdict == Verdict::Bad)
         return sieve_.fault();
@@ -73,7 +74,7 @@ void UnorderedEvents::touch_truncated_keys()
 {
     // As the earliest arrival, a touch hides no event that ties with it.
     reading_.sink.for_each_key_from(truncate_.first(), [&](scd::Row key) {
-        sorter_.add({scd::Operation::Touch, key, truncate_.row(), std::nullopt}, -1);
+        sorter_.add({scd::Operation::Touch, key, truncate_.row(), std::nullopt}, EventSorter::long_ago(-1));
     });
 }
 

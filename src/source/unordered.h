@@ -12,8 +12,7 @@ public:
 
     // Counts the row as an event. A `fault` that the source has found makes it a bad row.
     void add(TupleTableSlot *row, int64 arrival, const char *fault = nullptr);
-    // Instead of add, for a row that was rejected before. Returns why it is still bad, or null. It does not replace a
-    // stored event with its sequence, which is likely its correction.
+    // Instead of add, for a row that was rejected before. Returns why it is still bad, or null.
     const char *retry(TupleTableSlot *row, int64 arrival);
     // For a repair, which sees again the bad rows that were rejected before.
     void skip_bad_rows();

@@ -24,22 +24,23 @@ UpdateList::UpdateList(const Layout &layout, Callback<int(ColumnId)> position_of
     origins_.push({list.type, position_of(list.id), PG_INT64_MAX});
 
     for (const Offered &offered : offer.columns)
-        add_name(offered.name, offered.id);
-    // Events that were sent before a rename have the old name.
-    const int present = names_.size();
+        add_name(offered.name, offered.id, position_of(offered.id)).after = offered.named_at.value_or(0);
+    // Events that were sent before a rename have the old name, which another column may have taken since.
     for (const FlowColumn &column : layout.flow.columns) {
         for (const char *name : offer.former_names_of(layout.flow, column.id)) {
-            if (names_.index_if([&](const Name &other) { return same_text(other.text, name); }) >= present)
-                add_name(name, column.id);
+            const Offered *taker = offer.named(name);
+            Name &former = add_name(name, column.id, position_of(column.id));
+            if (taker != nullptr && taker != offer.live_heir_of(column.id))
+                former.through = taker->named_at.value_or(0);
         }
     }
     std::sort(names_.begin(), names_.end(), [](const Name &a, const Name &b) { return strcmp(a.text, b.text) < 0; });
 }
 
-void UpdateList::add_name(const char *name, ColumnId id)
+UpdateList::Name &UpdateList::add_name(const char *name, ColumnId id, int cell)
 {
     const int position = layout_.held.index_if([&](const FlowColumn *column) { return column->id == id; });
-    names_.push({name, position < layout_.width() ? position : -1});
+    return names_.push({name, position < layout_.width() ? position : -1, cell});
 }
 
 // The one name that differs only in letter case and surrounding spaces, or null.
@@ -57,19 +58,28 @@ const char *UpdateList::spelling_of(const char *typed) const
     return found;
 }
 
-// Returns whether a column has the name.
-bool UpdateList::mark_as_set(const char *name)
+Span<UpdateList::Name> UpdateList::meanings_of(const char *name) const
 {
     if (name == nullptr)
-        return false;
-    const Name *first = std::partition_point(names_.begin(), names_.end(),
-                                             [&](const Name &other) { return strcmp(other.text, name) < 0; });
-    const Name *match = first;
-    for (; match != names_.end() && same_text(match->text, name); match++) {
-        if (match->position >= 0)
-            omitted_[match->position] = false;
+        return {};
+    Name *first = std::partition_point(names_.begin(), names_.end(),
+                                       [&](const Name &other) { return strcmp(other.text, name) < 0; });
+    Name *end = std::find_if(first, names_.end(), [&](const Name &other) { return !same_text(other.text, name); });
+    return {first, static_cast<int>(end - first)};
+}
+
+// Whether it is not known when the row was sent, and only a column that has given up the name has a value.
+bool UpdateList::is_ambiguous(Span<Name> meanings, TupleTableSlot *row, Version version)
+{
+    bool suggests_former = false;
+    for (const Name &meaning : meanings) {
+        if (meaning.position < 0 || meaning.cell < 0 || row->tts_isnull[meaning.cell])
+            continue;
+        if (meaning.through == PG_INT64_MAX)
+            return false;
+        suggests_former = suggests_former || meaning.through == 0 || version == PG_INT64_MAX;
     }
-    return match != first;
+    return suggests_former;
 }
 
 const char *UpdateList::read(TupleTableSlot *row, Version version)
@@ -86,9 +96,20 @@ const char *UpdateList::read(TupleTableSlot *row, Version version)
         CHECK_FOR_INTERRUPTS();
         if (name == nullptr)
             return psprintf("columns_to_update column \"%s\" has a NULL among its names", list_name_);
-        if (!mark_as_set(name) && !mark_as_set(spelling_of(name)))
+        Span<Name> meanings = meanings_of(name);
+        if (meanings.empty())
+            meanings = meanings_of(spelling_of(name));
+        if (meanings.empty())
             return psprintf("columns_to_update column \"%s\" names \"%.*s\", which is no column of the source",
                             list_name_, pg_mbcliplen(name, static_cast<int>(strlen(name)), NAMEDATALEN), name);
+        if (is_ambiguous(meanings, row, version))
+            return psprintf(
+                "columns_to_update column \"%s\" names \"%s\", which may mean the column that had this name before",
+                list_name_, meanings[0].text);
+        for (const Name &meaning : meanings) {
+            if (meaning.position >= 0 && version > meaning.after && version <= meaning.through)
+                omitted_[meaning.position] = false;
+        }
     }
     omits_any_ = std::find(omitted_, omitted_ + layout_.width(), true) != omitted_ + layout_.width();
     return nullptr;

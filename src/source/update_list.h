@@ -24,11 +24,17 @@ private:
         const char *text;
         // Among the held columns. -1 for a column that is not held.
         int position;
+        // In the rows, or -1.
+        int cell;
+        // The versions in which it means this column.
+        Version after = 0;
+        Version through = PG_INT64_MAX;
     };
 
-    void add_name(const char *name, ColumnId id);
+    Name &add_name(const char *name, ColumnId id, int cell);
     const char *spelling_of(const char *typed) const;
-    bool mark_as_set(const char *name);
+    Span<Name> meanings_of(const char *name) const;
+    static bool is_ambiguous(Span<Name> meanings, TupleTableSlot *row, Version version);
 
     const Layout &layout_;
     const char *list_name_;

@@ -42,6 +42,11 @@ Oid seen_table(const Flow &flow)
     return flow.options.seen;
 }
 
+bool has_new_order(const Flow &flow)
+{
+    return flow.in_role(&FlowColumn::order_position)[0]->was_replaced() || flow.progress.owed == Owed::Matching;
+}
+
 void with_setting_off(const char *name, Action body)
 {
     pg::as_role(GetUserId(), [&] {
@@ -64,6 +69,7 @@ Window::Window(Reading &reading, std::optional<int64> batch_size)
     for (const pg::Field &field : input_.fields)
         all_positions_.push(field.position);
 
+    finds_place_anew_ = has_new_order(flow_) || flow_.must_reread();
     Vec<Datum> values;
     for (const char *text : flow_.checkpoint().watermark)
         values.push(pg::from_text(text, types_[values.size()]));
@@ -72,8 +78,7 @@ Window::Window(Reading &reading, std::optional<int64> batch_size)
         checkpoint_.assign(row_of(values.begin(), make_array<bool>(values.size())));
     // After a migration, or in a new source, the values may lie further back. The checkpoint would hide every row to
     // come.
-    if (has_checkpoint_ &&
-        (flow_.in_role(&FlowColumn::order_position)[0]->was_replaced() || flow_.progress.owed == Owed::Matching))
+    if (has_checkpoint_ && has_new_order(flow_))
         has_checkpoint_ =
             pg::query_value(Sql() << "SELECT 1 FROM " << Table{flow_.source()} << " WHERE " << Ident{names_[0]}
                                   << Operator{types_[0].oid, BTGreaterEqualStrategyNumber} << "$1 LIMIT 1",
@@ -151,7 +156,8 @@ bool Window::take(TupleTableSlot *row, pg::IndexCursor &seen, Callback<void(Tupl
     if (full && is_new)
         return true;
 
-    if (!full && complete && can_be_checkpoint(row)) {
+    // A row that was seen has had its turn. If it was rejected then, today's options must not make it the checkpoint.
+    if (!full && complete && (is_new || finds_place_anew_) && can_be_checkpoint(row)) {
         last_.assign(order);
         has_last_ = true;
     }

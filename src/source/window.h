@@ -46,6 +46,7 @@ private:
     TypedCells cells_;
     scd::Columns order_;
 
+    bool finds_place_anew_ = false;
     bool has_checkpoint_ = false;
     scd::RowCopy checkpoint_;
     bool has_last_ = false;

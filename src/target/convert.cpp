@@ -2,6 +2,7 @@
 
 #include "catalog/store.h"
 #include "model/column_fit.h"
+#include "model/rejects.h"
 #include "pg/conversion.h"
 #include "pg/error.h"
 #include "pg/session.h"
@@ -106,6 +107,18 @@ void require_same_distinctions(const Flow &flow, const Offer &offer, Span<Move> 
         following(flow, *key, [&] { require_distinct_keys(flow, offer, hop_of); });
 }
 
+// restate_unknown_member drops a value that no longer fits, but the member cannot do without a key.
+void convert_unknown_value(FlowColumn &column, Callback<const char *(const char *)> convert)
+{
+    const ErrorData *error = pg::attempt([&] {
+        if (const char *text = convert(column.unknown_value))
+            column.unknown_value = pg::to_text(pg::from_text(text, type_of(column)), column.type);
+    });
+    if (error != nullptr && column.key_position)
+        fail(ERRCODE_DATA_EXCEPTION, psprintf("the key of unknown_member does not fit: %s", error->message),
+             old_type_hint);
+}
+
 // Those of the column that the flow's records hold as text, and the function that takes one.
 void convert_records(Flow &flow, const Move &move)
 {
@@ -113,11 +126,14 @@ void convert_records(Flow &flow, const Move &move)
     // The type of a column that no table holds may be gone.
     const pg::Type from = get_typisdefined(column.type) ? type_of(column) : pg::plain_type(TEXTOID);
     note_type(column, move.hop->to);
-    // restate_unknown_member drops one that no longer fits.
+    // With no length, as a cast would cut a text that is too long.
+    const auto converted = [&](const char *text) {
+        return pg::converted_text(text, from, pg::plain_type(column.type), move.hop->settings);
+    };
     if (column.unknown_value != nullptr)
-        pg::attempt([&] {
-            column.unknown_value = pg::converted_text(column.unknown_value, from, move.hop->to, move.hop->settings);
-        });
+        convert_unknown_value(column, converted);
+    if (from.oid != column.type)
+        convert_rejects(flow, column, converted);
     if (!column.sequence_position && !column.order_position)
         return;
 

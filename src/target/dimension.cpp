@@ -24,7 +24,7 @@ public:
     explicit Dimension(const Opening &opening);
 
     bool take(scd::Row key, scd::KeyEvents &events) override;
-    bool fill(scd::Row values, const bool *filled) override;
+    bool fill(scd::Row values, const bool *filled, const scd::Row *set_at) override;
     bool prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at) override;
     std::optional<scd::Value> latest_instant(scd::Row key) override;
     const char *misfit(const scd::Event &event) const override { return room_.misfit(event); }
@@ -165,9 +165,9 @@ bool Dimension::take(scd::Row key, scd::KeyEvents &events)
     });
 }
 
-bool Dimension::fill(scd::Row values, const bool *filled)
+bool Dimension::fill(scd::Row values, const bool *filled, const scd::Row *set_at)
 {
-    return change_key(values, [&] { provide(filler_).fill_key(values, filled); });
+    return change_key(values, [&] { provide(filler_).fill_key(values, filled, set_at); });
 }
 
 bool Dimension::prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at)

@@ -70,6 +70,17 @@ bool has_values_to_write(const Flow &flow, const Offered &offered)
     return flow.checkpoint().applied() < offered.lost_after;
 }
 
+// To them, the column is still there.
+void warn_of_readers(const Flow &flow, const FlowColumn &dropped)
+{
+    const auto is_read = [](const Capture &capture) { return !catalog::flows_reading(capture.id).empty(); };
+    if (catalog::select<Capture>("by_source", flow.target()).find(is_read) != nullptr ||
+        catalog::find<FlowOptions>("by_source", flow.target()))
+        warn(psprintf("column \"%s\" of %s gets no more values, and flows that read it will take its NULLs for changes",
+                      dropped.target_name, flow.name()),
+             "Drop the column from that table, so that they retire it too.");
+}
+
 class Follower {
 public:
     Follower(Flow &flow, const Offer &offer) : flow_(flow), offer_(offer), roles_(assign_roles(flow, offer)) {}
@@ -138,6 +149,8 @@ void Follower::change_state(FlowColumn &column, const Offered &offered)
                   [&] { retire_copies(flow_, column, column.source_name, has_values_to_write(flow_, offered)); });
         just_retired_.push(column.id);
     }
+    if (offered.state == ColumnState::Dropped && column.held())
+        warn_of_readers(flow_, column);
     log_step(flow_, column.live() ? "took the successor of" : keyword(column.state), column);
 }
 

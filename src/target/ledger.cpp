@@ -2,6 +2,7 @@
 
 #include "model/column_fit.h"
 #include "model/helper_table.h"
+#include "model/lateness.h"
 #include "pg/array.h"
 #include "pg/ddl.h"
 #include "pg/index_cursor.h"
@@ -133,10 +134,23 @@ void prune_ledger(const Layout &layout, Datum instant)
 
     // verify needs the last truncate, to know which of the source's rows no longer count.
     Sql sql;
-    sql << "DELETE FROM " << ledger << " WHERE " << sequence << before << "$1 AND (kind <> " << truncate_kind << " OR "
-        << sequence << before << "(SELECT max(" << sequence << ") FROM " << ledger << " WHERE "
+    sql << "DELETE FROM " << ledger << " l WHERE " << sequence << before << "$1 AND (kind <> " << truncate_kind
+        << " OR " << sequence << before << "(SELECT max(" << sequence << ") FROM " << ledger << " WHERE "
         << Ident{ledger_order(layout)[0]} << " IS NULL))";
-    pg::execute(sql, {{type, instant}});
+    const std::optional<Datum> done = pruned_before(layout);
+    if (layout.rules.first_start) {
+        // A key's first upsert stays, as its first period does not tell when that was. Those are looked at only once.
+        if (done)
+            sql << " AND " << sequence << pg::Operator{type, BTGreaterEqualStrategyNumber} << "$2";
+        sql << " AND (kind = " << truncate_kind << " OR EXISTS (SELECT FROM " << ledger
+            << " e WHERE NOT e.deleted AND e." << sequence << before << "l." << sequence;
+        for (const int key : layout.keys) {
+            const Ident name{ledger_value_name(*layout.held[key])};
+            sql << " AND e." << name << pg::Operator{layout.types[key].oid, BTEqualStrategyNumber} << "l." << name;
+        }
+        sql << "))";
+    }
+    pg::execute(sql, {{type, instant}, {type, done.value_or(0), !done}});
 }
 
 void cut_ledger(const Layout &layout, Datum instant)

@@ -14,7 +14,7 @@ bool lacks_unknown_member(const Flow &flow);
 // Inserts it if the target lacks it. Fails if other rows have its key or its number.
 void provide_unknown_member(const Flow &flow, const Offer &offer);
 
-// After a migration: gives it its values in the columns that have replaced others.
+// Gives it its values where it lacks them: in an adopted table, or in columns that have replaced others.
 void restate_unknown_member(Flow &flow);
 
 } // namespace cdc::target

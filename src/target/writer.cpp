@@ -144,15 +144,19 @@ void Writer::remember(const scd::Memo &memo)
     set_values(slot, width, memo.sequence, memo.kind == scd::MemoKind::Event ? layout_.rules.sequence_count : 1);
     set_value(slot, ledger_.kind, Int16GetDatum(static_cast<int16>(memo.kind)));
     set_value(slot, ledger_.deleted, BoolGetDatum(memo.deleted));
-    if (memo.omitted != nullptr && ledger_.cleared) {
+    if (memo.omitted == nullptr || !ledger_.cleared) {
+        remembered_.add();
+        return;
+    }
+    with_scratch_memory([&, position = *ledger_.cleared] {
         Vec<int32> cleared;
         for (int i = 0; i < width; i++) {
             if (memo.values.nulls[i] && !memo.omitted[i])
                 cleared.push(number_of(layout_.held[i]->id));
         }
-        set_value(slot, *ledger_.cleared, pg::integer_array(cleared));
-    }
-    remembered_.add();
+        set_value(slot, position, pg::integer_array(cleared));
+        remembered_.add();
+    });
 }
 
 void Writer::remember_truncate(scd::Row sequence)

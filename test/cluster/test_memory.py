@@ -142,6 +142,14 @@ class PeakMemory(ClusterTest):
         self.assertEqual(session.value("SELECT inserted FROM cdc_scd.retry_rejects('h')"), "30000")
         self.assertLess(private_peak_kb(session), 25 * 1024)
 
+    def test_partial_updates_of_one_key(self):
+        self.db.sql("""CREATE TABLE f (id int, a int, b int, n int, changed text[]);
+            INSERT INTO f SELECT 1, NULL, NULL, i, '{a}' FROM generate_series(1, 150000) i""")
+        session = self.db.session()
+        session.sql("""SET work_mem = '1MB';
+            SELECT cdc_scd.create_flow('h', 'f', 'id', 1, 'feed', 'n', columns_to_update => 'changed')""")
+        self.assertLess(private_peak_kb(session), 25 * 1024)
+
     def test_rows_that_alternate_between_partitions(self):
         session = self.db.session()
         session.sql("""CREATE TABLE t (id int) PARTITION BY HASH (id);

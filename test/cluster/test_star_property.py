@@ -47,7 +47,8 @@ def write(rng):
         f"DELETE FROM sale WHERE id = {rng.randrange(25)}",
         f"""INSERT INTO product VALUES ({key}, {rng.randrange(2)}, {rng.randrange(2)})
             ON CONFLICT (id) DO UPDATE SET (category_id, price) = (excluded.category_id, excluded.price)""",
-        f"INSERT INTO category VALUES ({key}, '{rng.choice('ab')}') ON CONFLICT (id) DO UPDATE SET name = excluded.name",
+        f"""INSERT INTO category VALUES ({key}, '{rng.choice('ab')}')
+            ON CONFLICT (id) DO UPDATE SET name = excluded.name""",
         f"DELETE FROM category WHERE id = {key}",
         f"SELECT cdc_scd.apply('{rng.choice(['dim_customer', 'dim_customer', 'dim_product', 'fact'])}', {key + 1})"],
         [8, 6, 1, 2, 2, 0.5, 8])[0]
@@ -58,7 +59,8 @@ class Star(ClusterTest):
         session = self.db.session()
         for number in range(6):
             rng = seeded_random(label, number)
-            options = ["", ", first_valid_from => '2020-01-03'", ", deletes => 'mark'", ", overwrite_history => 'phone'"]
+            options = ["", ", first_valid_from => '2020-01-03'", ", deletes => 'mark'",
+                       ", overwrite_history => 'phone'"]
             keys = {f"{name}_key": f"REFERENCES dim_{name} (sk) ON DELETE SET DEFAULT" * has_foreign_keys
                     for name in ("customer", "product")}
             log = [f"CREATE SCHEMA star_{number}; SET search_path = star_{number}",

@@ -4,7 +4,6 @@
 #include "pg/error.h"
 #include "pg/json.h"
 #include "pg/session.h"
-#include "pg/sorter.h"
 
 namespace cdc {
 
@@ -63,22 +62,6 @@ void Rejects::note_arrival(Callback<pg::Digest()> tie)
     arrivals_.add();
 }
 
-void Rejects::write_arrivals(int64 batch_id, int64 earlier)
-{
-    if (arrivals_.count() == 0)
-        return;
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
-        // Grouped, or many rejects that tie would each be looked up once for each of the others.
-        arrivals_.feed_lookups(
-            pg::Sql()
-                << "UPDATE cdc_scd.reject j SET last_of = NULL FROM (SELECT c1, max(c2) AS c2 FROM r GROUP BY c1) r "
-                   "WHERE j.flow_id = $1 AND j.last_of = r.c1 AND (j.batch_id <> $2 OR j.ordinal <= r.c2 + $3)",
-            {{INT4OID, Int32GetDatum(flow_.options.id)},
-             {INT8OID, Int64GetDatum(batch_id)},
-             {INT8OID, Int64GetDatum(earlier)}});
-    });
-}
-
 void Rejects::add(const Layout &layout, const scd::Event &event, const char *reason)
 {
     Vec<pg::Field> columns;
@@ -112,22 +95,45 @@ void Rejects::add(const Layout &layout, const scd::Event &event, const char *rea
 int64 Rejects::write(int64 batch_id, int64 earlier)
 {
     const int64 count = rows_.count();
-    if (count == 0) {
-        write_arrivals(batch_id, earlier);
+    if (count == 0 && arrivals_.count() == 0)
         return 0;
-    }
+    const pg::Parameters parameters{{INT4OID, Int32GetDatum(flow_.options.id)},
+                                    {INT8OID, Int64GetDatum(batch_id)},
+                                    {INT8OID, Int64GetDatum(earlier)}};
     // The fixed settings again: a trigger on the target may have changed them.
     pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
         rows_.feed(pg::Sql() << "INSERT INTO cdc_scd.reject SELECT $1, $2, c1 + $3, c2, c3, c4, c5, c6 FROM r",
-                   {{INT4OID, Int32GetDatum(flow_.options.id)},
-                    {INT8OID, Int64GetDatum(batch_id)},
-                    {INT8OID, Int64GetDatum(earlier)}});
+                   parameters);
+        // Grouped, or many rejects that tie would each be looked up once for each of the others.
+        arrivals_.feed_lookups(
+            pg::Sql()
+                << "UPDATE cdc_scd.reject j SET last_of = NULL FROM (SELECT c1, max(c2) AS c2 FROM r GROUP BY c1) r "
+                   "WHERE j.flow_id = $1 AND j.last_of = r.c1 AND (j.batch_id <> $2 OR j.ordinal <= r.c2 + $3)",
+            parameters);
     });
-    write_arrivals(batch_id, earlier);
-    warn(psprintf("flow %s rejected " INT64_FORMAT " bad %s: %s%s", flow_.name(), count, count == 1 ? "row" : "rows",
-                  first_reason_, count == 1 ? "" : ", and so on"),
-         "They are kept in cdc_scd.rejects.");
+    if (count > 0)
+        warn(psprintf("flow %s rejected " INT64_FORMAT " bad %s: %s%s", flow_.name(), count,
+                      count == 1 ? "row" : "rows", first_reason_, count == 1 ? "" : ", and so on"),
+             "They are kept in cdc_scd.rejects.");
     return count;
+}
+
+pg::Sorter &read_rejects(const Flow &flow, const char *columns, std::initializer_list<Oid> types, const char *condition)
+{
+    Vec<pg::Type> shape{pg::plain_type(INT8OID), pg::plain_type(INT8OID)};
+    for (const Oid type : types)
+        shape.push(pg::plain_type(type));
+    pg::Sorter &rejects = *make<pg::Sorter>(shape, Vec<int>{0, 1});
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        pg::query(pg::Sql() << "SELECT batch_id, ordinal, " << columns << " FROM cdc_scd.reject WHERE flow_id = $1 AND "
+                            << condition,
+                  {{INT4OID, Int32GetDatum(flow.options.id)}}, [&](TupleTableSlot *row) {
+                      pg::share_values(row, rejects.begin(), shape.size());
+                      rejects.add();
+                      return true;
+                  });
+    });
+    return rejects;
 }
 
 void forget_reject_columns(const Flow &flow)
@@ -141,24 +147,9 @@ void forget_reject_columns(const Flow &flow)
 
 void convert_rejects(const Flow &flow, const FlowColumn &column, Callback<const char *(const char *)> convert)
 {
-    const Vec<pg::Type> types{pg::plain_type(INT8OID), pg::plain_type(INT8OID), pg::plain_type(TEXTOID)};
-    const pg::Parameters parameters{{INT4OID, Int32GetDatum(flow.options.id)},
-                                    {INT4OID, Int32GetDatum(number_of(column.id))}};
-    const char *cell = "column_texts[array_position(column_numbers, $2)]";
-
-    // They are copied first, because a user's cast must not run with these rights.
-    pg::Sorter stored(types, {0, 1});
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
-        pg::query(pg::Sql() << "SELECT batch_id, ordinal, " << cell << " FROM cdc_scd.reject WHERE flow_id = $1 AND "
-                            << cell << " IS NOT NULL",
-                  parameters, [&](TupleTableSlot *row) {
-                      pg::share_values(row, stored.begin(), types.size());
-                      stored.add();
-                      return true;
-                  });
-    });
-
-    pg::Rows converted(types);
+    const char *cell = psprintf("column_texts[array_position(column_numbers, %d)]", number_of(column.id));
+    pg::Sorter &stored = read_rejects(flow, cell, {TEXTOID}, psprintf("%s IS NOT NULL", cell));
+    pg::Rows converted({pg::plain_type(INT8OID), pg::plain_type(INT8OID), pg::plain_type(TEXTOID)});
     MemoryContext scratch = new_context();
     while (TupleTableSlot *row = stored.next()) {
         per_row(scratch, [&] {
@@ -176,7 +167,7 @@ void convert_rejects(const Flow &flow, const FlowColumn &column, Callback<const 
         converted.feed_lookups(pg::Sql() << "UPDATE cdc_scd.reject j SET " << cell << " = r.c3"
                                          << (column.is_essential() ? ", last_of = NULL" : "")
                                          << " FROM r WHERE j.flow_id = $1 AND j.batch_id = r.c1 AND j.ordinal = r.c2",
-                               parameters);
+                               {{INT4OID, Int32GetDatum(flow.options.id)}});
     });
 }
 

@@ -3,6 +3,7 @@
 
 #include "model/layout.h"
 #include "pg/digest.h"
+#include "pg/sorter.h"
 #include "pg/spi.h"
 #include "scd/ports.h"
 
@@ -35,8 +36,6 @@ public:
     int64 write(int64 batch_id, int64 earlier);
 
 private:
-    void write_arrivals(int64 batch_id, int64 earlier);
-
     MemoryContext context_ = CurrentMemoryContext;
     const Flow &flow_;
     pg::Rows rows_;
@@ -45,6 +44,11 @@ private:
     std::optional<bool> has_stored_ties_;
     const char *first_reason_ = nullptr;
 };
+
+// The batch_id, the ordinal and these columns of the flow's rejects, in order. They are copied, because a user's code
+// must not run while they are read.
+pg::Sorter &read_rejects(const Flow &flow, const char *columns, std::initializer_list<Oid> types,
+                         const char *condition = "true");
 
 // For a flow whose columns have new ids.
 void forget_reject_columns(const Flow &flow);

@@ -12,7 +12,7 @@
 namespace cdc::source {
 namespace {
 
-enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_texts, is_last, part_count };
+enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_texts, is_last };
 
 // Makes a row of today's columns from a reject.
 class Restorer {
@@ -99,27 +99,6 @@ const char *Restorer::restore(TupleTableSlot *reject)
     return error != nullptr ? psprintf("column \"%s\" was retyped: %s", name, error) : nullptr;
 }
 
-// They are copied first, because a user's code must not run while they are read.
-pg::Sorter &read_rejects(const Flow &flow)
-{
-    Vec<pg::Type> types;
-    for (const Oid type : {INT8OID, INT8OID, TEXTOID, JSONBOID, INT4ARRAYOID, TEXTARRAYOID, BOOLOID})
-        types.push(pg::plain_type(type));
-    pg::Sorter &rejects = *make<pg::Sorter>(types, Vec<int>{batch_id, ordinal});
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
-        pg::query(
-            pg::Sql()
-                << "SELECT batch_id, ordinal, reason, row_data, column_numbers, column_texts, last_of IS NOT NULL "
-                   "FROM cdc_scd.reject WHERE flow_id = $1",
-            {{INT4OID, Int32GetDatum(flow.options.id)}}, [&](TupleTableSlot *row) {
-                pg::share_values(row, rejects.begin(), part_count);
-                rejects.add();
-                return true;
-            });
-    });
-    return rejects;
-}
-
 // Each outcome has a reject's batch and ordinal, and its new reason or NULL.
 void store_outcomes(const Flow &flow, pg::Rows &outcomes)
 {
@@ -156,7 +135,9 @@ int64 retry_rejects(Reading &reading, Recompute recompute)
     const Input input = projected_input(reading.layout);
     UnorderedEvents events(reading, input);
     Restorer restorer(reading.layout, input);
-    pg::Sorter &rejects = read_rejects(reading.layout.flow);
+    pg::Sorter &rejects =
+        read_rejects(reading.layout.flow, "reason, row_data, column_numbers, column_texts, last_of IS NOT NULL",
+                     {TEXTOID, JSONBOID, INT4ARRAYOID, TEXTARRAYOID, BOOLOID});
     pg::Rows outcomes({pg::plain_type(INT8OID), pg::plain_type(INT8OID), pg::plain_type(TEXTOID)});
     MemoryContext scratch = new_context();
     int64 staying = 0;

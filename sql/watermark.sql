@@ -66,5 +66,14 @@ INSERT INTO inbox (id, name, op, happened) VALUES (1, 'b', 'U', 20), (NULL, NULL
 SELECT events FROM apply('told');
 SELECT id, name, valid_from, valid_to FROM told ORDER BY id, valid_from;
 
+-- order_by may be a domain over an enum, which the server's operators do not take as it is.
+CREATE TYPE stage AS ENUM ('new', 'paid');
+CREATE DOMAIN known_stage AS stage;
+CREATE TABLE staged (id int PRIMARY KEY, stage known_stage);
+INSERT INTO staged VALUES (1, 'new');
+SELECT create_flow('stages', 'staged', source_kind => 'watermark', order_by => 'stage, id');
+UPDATE staged SET stage = 'paid';
+SELECT events, updated FROM apply('stages');
+
 SET client_min_messages = error;
 DROP SCHEMA watermark CASCADE;

@@ -38,7 +38,9 @@ CREATE TABLE cdc_scd.capture (
     exact_from bigint NOT NULL,      -- no column got new values from a migration after this version
     gap_version bigint,              -- flows stop until they are repaired past this
     gap_reason text,
-    key_dropped_version bigint NOT NULL DEFAULT 0  -- when the source last ceased to be unique on a flow's keys
+    key_dropped_version bigint NOT NULL DEFAULT 0,  -- when the source last ceased to be unique on a flow's keys
+    context boolean NOT NULL DEFAULT false,  -- each change says who made it
+    context_column text              -- where, in the change table
 );
 CREATE INDEX capture_by_source ON cdc_scd.capture (source);
 CREATE INDEX capture_by_change_table ON cdc_scd.capture (change_table);
@@ -117,7 +119,12 @@ CREATE TABLE cdc_scd.flow (
     unknown_from text,               -- its valid_from, if that was given
     update_list integer,             -- the flow_column that columns_to_update names
     expectation_names text[],
-    expectations text[]              -- a condition for each name
+    expectations text[],             -- a condition for each name
+    context boolean NOT NULL DEFAULT false,
+    changed_by_column text,
+    closed_by_column text,
+    keep_history text,
+    erased regclass                  -- the table of its erased keys, once it has any
 );
 CREATE INDEX flow_by_target ON cdc_scd.flow (target);
 CREATE INDEX flow_by_source ON cdc_scd.flow (source);
@@ -125,6 +132,7 @@ CREATE INDEX flow_by_capture ON cdc_scd.flow (capture_id);
 CREATE INDEX flow_by_ledger ON cdc_scd.flow (ledger);
 CREATE INDEX flow_by_seen ON cdc_scd.flow (seen);
 CREATE INDEX flow_by_staging ON cdc_scd.flow (staging);
+CREATE INDEX flow_by_erased ON cdc_scd.flow (erased);
 
 -- The source's columns as the flow last saw them. The difference from the source is what it has yet to follow.
 CREATE TABLE cdc_scd.flow_column (
@@ -177,7 +185,8 @@ CREATE TABLE cdc_scd.flow_progress (
     paused boolean NOT NULL DEFAULT false,
     owed text NOT NULL DEFAULT 'nothing',  -- by the next batch: nothing, comparison, rereading or matching
     replay_after bigint NOT NULL DEFAULT 0,  -- a feed's changes up to this version are never read again
-    is_dated boolean NOT NULL DEFAULT false  -- the last snapshot was given its time
+    is_dated boolean NOT NULL DEFAULT false,  -- the last snapshot was given its time
+    history_from text                -- versions that ended before this are gone
 );
 
 CREATE TABLE cdc_scd.batch (
@@ -265,6 +274,17 @@ CREATE TABLE cdc_scd.flow_call (
     action text NOT NULL,
     detail text,
     PRIMARY KEY (flow_id, step)
+);
+
+-- The calls of erase. They name their relation, as they outlast it.
+CREATE TABLE cdc_scd.erasure (
+    id integer PRIMARY KEY,
+    erased_at timestamptz NOT NULL,
+    erased_by text NOT NULL,
+    schema_name text NOT NULL,
+    relation_name text NOT NULL,
+    replaced boolean NOT NULL,
+    rows bigint NOT NULL
 );
 
 DO $$

@@ -2,7 +2,7 @@
 
 CREATE FUNCTION cdc_scd.track(
     source regclass, columns text DEFAULT NULL, except_columns text DEFAULT NULL, change_table text DEFAULT NULL,
-    capture_deletes boolean DEFAULT true, retention interval DEFAULT '7 days')
+    capture_deletes boolean DEFAULT true, retention interval DEFAULT '7 days', context boolean DEFAULT false)
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_track';
 COMMENT ON FUNCTION cdc_scd.track IS
     'Captures a table''s changes in a change table, which it returns. Calling it again restores the triggers and sets the options.';
@@ -45,7 +45,8 @@ CREATE FUNCTION cdc_scd.create_flow(
     on_bad_row text DEFAULT 'reject', load_now boolean DEFAULT true,
     adopt boolean DEFAULT false, or_alter boolean DEFAULT false,
     overwrite_history text DEFAULT NULL, first_valid_from text DEFAULT NULL, unknown_member jsonb DEFAULT NULL,
-    ignore_nulls_on text DEFAULT NULL, columns_to_update text DEFAULT NULL, expect jsonb DEFAULT NULL)
+    ignore_nulls_on text DEFAULT NULL, columns_to_update text DEFAULT NULL, expect jsonb DEFAULT NULL,
+    context boolean DEFAULT false, keep_history text DEFAULT NULL)
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_create_flow';
 COMMENT ON FUNCTION cdc_scd.create_flow IS
     'Creates and loads a dimension of type 1, 2 or 3 that follows a table, a feed, a watermark or snapshots. Returns the target.';
@@ -64,7 +65,8 @@ CREATE FUNCTION cdc_scd.alter_flow(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL,
+    keep_history text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 COMMENT ON FUNCTION cdc_scd.alter_flow IS
     'Changes a flow''s options, source or columns. NULL keeps an option, and an empty text resets it.';
@@ -75,10 +77,11 @@ CREATE FUNCTION cdc_scd.alter_flow(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL,
+    keep_history text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, double precision, text, text, text, text, text, text, text, regclass,
-                                       text, text, text, text, text) IS
+                                       text, text, text, text, text, text) IS
     'Changes a flow''s options, source or columns, with max_delete_fraction as a number.';
 
 CREATE FUNCTION cdc_scd.alter_flow(
@@ -87,10 +90,10 @@ CREATE FUNCTION cdc_scd.alter_flow(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, keep_history text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, jsonb, double precision, text, text, text, text, text, text, text,
-                                       regclass, text, text, text, text) IS
+                                       regclass, text, text, text, text, text) IS
     'Changes a flow''s options, source or columns, with expect as jsonb.';
 
 CREATE FUNCTION cdc_scd.drop_flow(target regclass, drop_target boolean DEFAULT false)
@@ -146,6 +149,47 @@ CREATE FUNCTION cdc_scd.retry_rejects(target regclass)
 RETURNS cdc_scd.batch_result LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_retry_rejects';
 COMMENT ON FUNCTION cdc_scd.retry_rejects IS
     'Applies a feed''s or watermark''s rejects again, under today''s options. Those that pass leave cdc_scd.rejects.';
+
+CREATE FUNCTION cdc_scd.set_context(context jsonb)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_set_context';
+COMMENT ON FUNCTION cdc_scd.set_context IS
+    'Describes the changes that the rest of this transaction makes, for tables that are tracked with context.';
+
+CREATE FUNCTION cdc_scd.version_at(source regclass, instant timestamptz)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_version_at';
+COMMENT ON FUNCTION cdc_scd.version_at IS 'The version for which table_at() shows a tracked table as it was at an instant.';
+
+CREATE FUNCTION cdc_scd.timeline(target regclass, key jsonb)
+RETURNS TABLE (at text, change text, column_name text, old_value jsonb, new_value jsonb, changed_by jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_timeline';
+COMMENT ON FUNCTION cdc_scd.timeline IS 'The inserts, updates and deletes of one key in a type 2 target, oldest first.';
+
+-- Four forms, so that each point can be a literal or a value, whatever the other is.
+CREATE FUNCTION cdc_scd.diff(target regclass, from_point text, to_point text)
+RETURNS TABLE (key jsonb, change text, column_name text, old_value jsonb, new_value jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_diff';
+COMMENT ON FUNCTION cdc_scd.diff(regclass, text, text) IS
+    'The net difference between two points of a type 2 target, given as texts.';
+CREATE FUNCTION cdc_scd.diff(target regclass, from_point text, to_point anyelement)
+RETURNS TABLE (key jsonb, change text, column_name text, old_value jsonb, new_value jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_diff';
+COMMENT ON FUNCTION cdc_scd.diff(regclass, text, anyelement) IS
+    'The net difference between two points of a type 2 target, given as a text and a value.';
+CREATE FUNCTION cdc_scd.diff(target regclass, from_point anyelement, to_point text)
+RETURNS TABLE (key jsonb, change text, column_name text, old_value jsonb, new_value jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_diff';
+COMMENT ON FUNCTION cdc_scd.diff(regclass, anyelement, text) IS
+    'The net difference between two points of a type 2 target, given as a value and a text.';
+CREATE FUNCTION cdc_scd.diff(target regclass, from_point anyelement, to_point anycompatible)
+RETURNS TABLE (key jsonb, change text, column_name text, old_value jsonb, new_value jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_diff';
+COMMENT ON FUNCTION cdc_scd.diff(regclass, anyelement, anycompatible) IS
+    'The net difference between two points of a type 2 target, given as values.';
+
+CREATE FUNCTION cdc_scd.erase(relation regclass, match jsonb, replace_with jsonb DEFAULT NULL)
+RETURNS TABLE (relation regclass, rows bigint) LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_erase';
+COMMENT ON FUNCTION cdc_scd.erase IS
+    'Removes the matching keys, or replaces some of their values, in every table that is filled from a source or target.';
 
 CREATE FUNCTION cdc_scd.pause(target regclass) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_pause';
 COMMENT ON FUNCTION cdc_scd.pause IS 'Has run() skip a flow. Its schedule stays, its changes wait, and apply() still works.';

@@ -24,7 +24,7 @@ SELECT f.target, coalesce(c.source, f.source) AS source, f.scd_type, f.source_ki
        cdc_scd.lag_of(f.target) AS lag, p.last_success, p.last_error, cdc_scd.schedule_of(f.target) AS schedule,
        c.change_table, f.id AS flow_id, b.batch_id AS last_batch_id, b.events AS last_events,
        b.inserted AS last_inserted, b.updated AS last_updated, b.deleted AS last_deleted, b.rejected AS last_rejected,
-       v.view_tables, v.view_change_tables, p.paused
+       v.view_tables, v.view_change_tables, p.paused, p.history_from
 FROM cdc_scd.flow f
 JOIN cdc_scd.flow_progress p ON p.flow_id = f.id
 JOIN pg_catalog.pg_class t ON t.oid = f.target
@@ -57,6 +57,7 @@ COMMENT ON COLUMN cdc_scd.flows.last_rejected IS 'Bad rows it rejected.';
 COMMENT ON COLUMN cdc_scd.flows.view_tables IS 'For a table or feed flow on a view, the tables whose changes it reads.';
 COMMENT ON COLUMN cdc_scd.flows.view_change_tables IS 'Their change tables, in the same order.';
 COMMENT ON COLUMN cdc_scd.flows.paused IS 'Whether run() skips it.';
+COMMENT ON COLUMN cdc_scd.flows.history_from IS 'The latest cut-off by which run() removed versions, under keep_history.';
 
 CREATE VIEW cdc_scd.flow_log WITH (security_barrier) AS
 SELECT f.target, c.called_at, c.called_by, c.action, c.detail
@@ -123,8 +124,26 @@ COMMENT ON COLUMN cdc_scd.schema_changes.source IS 'The table or view. NULL if i
 COMMENT ON COLUMN cdc_scd.schema_changes.changed_at IS 'When the step ran, or when a watermark or snapshot flow noticed it.';
 COMMENT ON COLUMN cdc_scd.schema_changes.description IS 'What changed.';
 
+CREATE VIEW cdc_scd.erasures WITH (security_barrier) AS
+SELECT e.erased_at, e.erased_by, t.oid::regclass AS relation, e.rows, e.replaced,
+       pg_catalog.format('%I.%I', e.schema_name, e.relation_name) AS relation_name
+FROM cdc_scd.erasure e
+LEFT JOIN pg_catalog.pg_namespace n ON n.nspname = e.schema_name::name
+LEFT JOIN pg_catalog.pg_class t ON t.relnamespace = n.oid AND t.relname = e.relation_name::name
+LEFT JOIN pg_catalog.pg_roles r ON r.rolname = e.erased_by::name
+WHERE pg_catalog.pg_has_role(r.oid, 'USAGE') OR pg_catalog.pg_has_role(t.relowner, 'USAGE')
+   OR pg_catalog.pg_has_role('pg_read_all_data', 'USAGE')
+ORDER BY e.id;
+COMMENT ON VIEW cdc_scd.erasures IS 'One row per call of erase(), oldest first. It has none of the values.';
+COMMENT ON COLUMN cdc_scd.erasures.erased_at IS 'When.';
+COMMENT ON COLUMN cdc_scd.erasures.erased_by IS 'The role that made the call.';
+COMMENT ON COLUMN cdc_scd.erasures.relation IS 'What has relation_name today, if anything does.';
+COMMENT ON COLUMN cdc_scd.erasures.rows IS 'How many rows it removed or changed, in all tables.';
+COMMENT ON COLUMN cdc_scd.erasures.replaced IS 'Whether it replaced values, and left the rows.';
+COMMENT ON COLUMN cdc_scd.erasures.relation_name IS 'The source or target that the call named.';
+
 GRANT SELECT ON cdc_scd.captures, cdc_scd.flows, cdc_scd.flow_log, cdc_scd.batches, cdc_scd.rejects,
-    cdc_scd.schema_changes TO PUBLIC;
+    cdc_scd.schema_changes, cdc_scd.erasures TO PUBLIC;
 
 CREATE FUNCTION cdc_scd.lineage() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 WITH flow AS MATERIALIZED (

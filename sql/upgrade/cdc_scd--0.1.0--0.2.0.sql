@@ -9,15 +9,18 @@ COMMENT ON FUNCTION cdc_scd.note_restore IS 'The trigger on the catalog that kee
 CREATE TRIGGER note_restore BEFORE INSERT ON cdc_scd.capture EXECUTE FUNCTION cdc_scd.note_restore();
 ALTER TABLE cdc_scd.capture ENABLE ALWAYS TRIGGER note_restore;
 
-ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0;
+ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0,
+    ADD context boolean NOT NULL DEFAULT false, ADD context_column text;
 ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint text, ADD definition text,
     ADD known_columns integer, ADD paused boolean NOT NULL DEFAULT false, ADD owed text NOT NULL DEFAULT 'nothing',
-    ADD replay_after bigint NOT NULL DEFAULT 0, ADD is_dated boolean NOT NULL DEFAULT false;
+    ADD replay_after bigint NOT NULL DEFAULT 0, ADD is_dated boolean NOT NULL DEFAULT false, ADD history_from text;
 ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD source_owner text,
     ADD replays boolean NOT NULL DEFAULT false, ADD from_version bigint, ADD from_timestamp timestamptz,
     ADD initial_rows boolean NOT NULL DEFAULT true, ADD first_valid_from text,
     ADD has_unknown_member boolean NOT NULL DEFAULT false, ADD unknown_from text, ADD update_list integer,
-    ADD expectation_names text[], ADD expectations text[];
+    ADD expectation_names text[], ADD expectations text[], ADD context boolean NOT NULL DEFAULT false,
+    ADD changed_by_column text, ADD closed_by_column text, ADD keep_history text, ADD erased regclass;
+CREATE INDEX flow_by_erased ON cdc_scd.flow (erased);
 ALTER TABLE cdc_scd.reject ADD column_numbers integer[], ADD column_texts text[], ADD last_of uuid;
 CREATE INDEX reject_by_last_of ON cdc_scd.reject (flow_id, last_of) WHERE last_of IS NOT NULL;
 UPDATE cdc_scd.flow SET source_owner = pg_catalog.pg_get_userbyid(relowner) FROM pg_catalog.pg_class c WHERE c.oid = source;
@@ -64,8 +67,18 @@ CREATE TABLE cdc_scd.flow_call (
     detail text,
     PRIMARY KEY (flow_id, step)
 );
+CREATE TABLE cdc_scd.erasure (
+    id integer PRIMARY KEY,
+    erased_at timestamptz NOT NULL,
+    erased_by text NOT NULL,
+    schema_name text NOT NULL,
+    relation_name text NOT NULL,
+    replaced boolean NOT NULL,
+    rows bigint NOT NULL
+);
 
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', '');
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.erasure', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_call', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_capture', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_retyping', '');
@@ -74,6 +87,11 @@ SELECT pg_catalog.pg_extension_config_dump('cdc_scd.source_name', '');
 -- SQL cannot add an argument to a function, and dropping it would lose its grants and fail for whatever depends on it.
 -- So each such function takes its arguments from a pattern, and stays the same object. New arguments come last, and
 -- have defaults and built-in types.
+CREATE FUNCTION cdc_scd.track_pattern(
+    source regclass, columns text DEFAULT NULL, except_columns text DEFAULT NULL, change_table text DEFAULT NULL,
+    capture_deletes boolean DEFAULT true, retention interval DEFAULT '7 days', context boolean DEFAULT false)
+RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_track';
+
 CREATE FUNCTION cdc_scd.untrack_pattern(
     source regclass, drop_changes boolean DEFAULT false, force boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_untrack';
@@ -92,7 +110,8 @@ CREATE FUNCTION cdc_scd.create_flow_pattern(
     on_bad_row text DEFAULT 'reject', load_now boolean DEFAULT true,
     adopt boolean DEFAULT false, or_alter boolean DEFAULT false,
     overwrite_history text DEFAULT NULL, first_valid_from text DEFAULT NULL, unknown_member jsonb DEFAULT NULL,
-    ignore_nulls_on text DEFAULT NULL, columns_to_update text DEFAULT NULL, expect jsonb DEFAULT NULL)
+    ignore_nulls_on text DEFAULT NULL, columns_to_update text DEFAULT NULL, expect jsonb DEFAULT NULL,
+    context boolean DEFAULT false, keep_history text DEFAULT NULL)
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_create_flow';
 CREATE FUNCTION cdc_scd.alter_flow_pattern(
     target regclass, max_delete_fraction text DEFAULT NULL,
@@ -100,7 +119,8 @@ CREATE FUNCTION cdc_scd.alter_flow_pattern(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL,
+    keep_history text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 CREATE FUNCTION cdc_scd.alter_flow_pattern(
     target regclass, max_delete_fraction double precision,
@@ -108,7 +128,8 @@ CREATE FUNCTION cdc_scd.alter_flow_pattern(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, expect text DEFAULT NULL,
+    keep_history text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 UPDATE pg_catalog.pg_proc released
 SET (pronargs, pronargdefaults, proargtypes, proargnames, proargdefaults) =
@@ -117,15 +138,15 @@ FROM pg_catalog.pg_proc pattern
 WHERE released.pronamespace = 'cdc_scd'::regnamespace AND pattern.pronamespace = released.pronamespace
   AND pattern.proname = released.proname || '_pattern' AND pattern.proargtypes[1] = released.proargtypes[1];
 
-DROP FUNCTION cdc_scd.untrack_pattern, cdc_scd.create_flow_pattern,
+DROP FUNCTION cdc_scd.track_pattern, cdc_scd.untrack_pattern, cdc_scd.create_flow_pattern,
     cdc_scd.alter_flow_pattern(regclass, double precision, text, text, text, text, text, text, text, regclass, text, text,
-                               text, text, text);
+                               text, text, text, text);
 DROP FUNCTION cdc_scd.alter_flow_pattern;
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, text, text, text, text, text, text, text, text, regclass, text, text,
-                                       text, text, text) IS
+                                       text, text, text, text) IS
     'Changes a flow''s options, source or columns. NULL keeps an option, and an empty text resets it.';
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, double precision, text, text, text, text, text, text, text, regclass,
-                                       text, text, text, text, text) IS
+                                       text, text, text, text, text, text) IS
     'Changes a flow''s options, source or columns, with max_delete_fraction as a number.';
 
 CREATE FUNCTION cdc_scd.alter_flow(
@@ -134,10 +155,10 @@ CREATE FUNCTION cdc_scd.alter_flow(
     apply_as_deletes text DEFAULT NULL, apply_as_truncates text DEFAULT NULL,
     max_lateness text DEFAULT NULL, lookback text DEFAULT NULL, on_bad_row text DEFAULT NULL,
     source regclass DEFAULT NULL, columns text DEFAULT NULL, except_columns text DEFAULT NULL,
-    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL)
+    surrogate_key text DEFAULT NULL, overwrite_history text DEFAULT NULL, keep_history text DEFAULT NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_alter_flow';
 COMMENT ON FUNCTION cdc_scd.alter_flow(regclass, jsonb, double precision, text, text, text, text, text, text, text,
-                                       regclass, text, text, text, text) IS
+                                       regclass, text, text, text, text, text) IS
     'Changes a flow''s options, source or columns, with expect as jsonb.';
 -- Whoever may not call the other forms may not call this one. A GRANT here would count as the extension's own, which
 -- pg_dump leaves out.
@@ -182,6 +203,47 @@ RETURNS cdc_scd.batch_result LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_retry_rej
 COMMENT ON FUNCTION cdc_scd.retry_rejects IS
     'Applies a feed''s or watermark''s rejects again, under today''s options. Those that pass leave cdc_scd.rejects.';
 
+CREATE FUNCTION cdc_scd.set_context(context jsonb)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_set_context';
+COMMENT ON FUNCTION cdc_scd.set_context IS
+    'Describes the changes that the rest of this transaction makes, for tables that are tracked with context.';
+
+CREATE FUNCTION cdc_scd.version_at(source regclass, instant timestamptz)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_version_at';
+COMMENT ON FUNCTION cdc_scd.version_at IS 'The version for which table_at() shows a tracked table as it was at an instant.';
+
+CREATE FUNCTION cdc_scd.timeline(target regclass, key jsonb)
+RETURNS TABLE (at text, change text, column_name text, old_value jsonb, new_value jsonb, changed_by jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_timeline';
+COMMENT ON FUNCTION cdc_scd.timeline IS 'The inserts, updates and deletes of one key in a type 2 target, oldest first.';
+
+-- Four forms, so that each point can be a literal or a value, whatever the other is.
+CREATE FUNCTION cdc_scd.diff(target regclass, from_point text, to_point text)
+RETURNS TABLE (key jsonb, change text, column_name text, old_value jsonb, new_value jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_diff';
+COMMENT ON FUNCTION cdc_scd.diff(regclass, text, text) IS
+    'The net difference between two points of a type 2 target, given as texts.';
+CREATE FUNCTION cdc_scd.diff(target regclass, from_point text, to_point anyelement)
+RETURNS TABLE (key jsonb, change text, column_name text, old_value jsonb, new_value jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_diff';
+COMMENT ON FUNCTION cdc_scd.diff(regclass, text, anyelement) IS
+    'The net difference between two points of a type 2 target, given as a text and a value.';
+CREATE FUNCTION cdc_scd.diff(target regclass, from_point anyelement, to_point text)
+RETURNS TABLE (key jsonb, change text, column_name text, old_value jsonb, new_value jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_diff';
+COMMENT ON FUNCTION cdc_scd.diff(regclass, anyelement, text) IS
+    'The net difference between two points of a type 2 target, given as a value and a text.';
+CREATE FUNCTION cdc_scd.diff(target regclass, from_point anyelement, to_point anycompatible)
+RETURNS TABLE (key jsonb, change text, column_name text, old_value jsonb, new_value jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_scd_diff';
+COMMENT ON FUNCTION cdc_scd.diff(regclass, anyelement, anycompatible) IS
+    'The net difference between two points of a type 2 target, given as values.';
+
+CREATE FUNCTION cdc_scd.erase(relation regclass, match jsonb, replace_with jsonb DEFAULT NULL)
+RETURNS TABLE (relation regclass, rows bigint) LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_erase';
+COMMENT ON FUNCTION cdc_scd.erase IS
+    'Removes the matching keys, or replaces some of their values, in every table that is filled from a source or target.';
+
 CREATE FUNCTION cdc_scd.pause(target regclass) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_scd_pause';
 COMMENT ON FUNCTION cdc_scd.pause IS 'Has run() skip a flow. Its schedule stays, its changes wait, and apply() still works.';
 
@@ -203,7 +265,7 @@ SELECT f.target, coalesce(c.source, f.source) AS source, f.scd_type, f.source_ki
        cdc_scd.lag_of(f.target) AS lag, p.last_success, p.last_error, cdc_scd.schedule_of(f.target) AS schedule,
        c.change_table, f.id AS flow_id, b.batch_id AS last_batch_id, b.events AS last_events,
        b.inserted AS last_inserted, b.updated AS last_updated, b.deleted AS last_deleted, b.rejected AS last_rejected,
-       v.view_tables, v.view_change_tables, p.paused
+       v.view_tables, v.view_change_tables, p.paused, p.history_from
 FROM cdc_scd.flow f
 JOIN cdc_scd.flow_progress p ON p.flow_id = f.id
 JOIN pg_catalog.pg_class t ON t.oid = f.target
@@ -219,6 +281,7 @@ COMMENT ON COLUMN cdc_scd.flows.change_table IS 'The change table of its source,
 COMMENT ON COLUMN cdc_scd.flows.view_tables IS 'For a table or feed flow on a view, the tables whose changes it reads.';
 COMMENT ON COLUMN cdc_scd.flows.view_change_tables IS 'Their change tables, in the same order.';
 COMMENT ON COLUMN cdc_scd.flows.paused IS 'Whether run() skips it.';
+COMMENT ON COLUMN cdc_scd.flows.history_from IS 'The latest cut-off by which run() removed versions, under keep_history.';
 
 CREATE VIEW cdc_scd.flow_log WITH (security_barrier) AS
 SELECT f.target, c.called_at, c.called_by, c.action, c.detail
@@ -233,7 +296,25 @@ COMMENT ON COLUMN cdc_scd.flow_log.called_at IS 'When.';
 COMMENT ON COLUMN cdc_scd.flow_log.called_by IS 'The role that made the call.';
 COMMENT ON COLUMN cdc_scd.flow_log.action IS 'adopt, import, alter, reset, pause or resume.';
 COMMENT ON COLUMN cdc_scd.flow_log.detail IS 'What it did.';
-GRANT SELECT ON cdc_scd.flow_log TO PUBLIC;
+
+CREATE VIEW cdc_scd.erasures WITH (security_barrier) AS
+SELECT e.erased_at, e.erased_by, t.oid::regclass AS relation, e.rows, e.replaced,
+       pg_catalog.format('%I.%I', e.schema_name, e.relation_name) AS relation_name
+FROM cdc_scd.erasure e
+LEFT JOIN pg_catalog.pg_namespace n ON n.nspname = e.schema_name::name
+LEFT JOIN pg_catalog.pg_class t ON t.relnamespace = n.oid AND t.relname = e.relation_name::name
+LEFT JOIN pg_catalog.pg_roles r ON r.rolname = e.erased_by::name
+WHERE pg_catalog.pg_has_role(r.oid, 'USAGE') OR pg_catalog.pg_has_role(t.relowner, 'USAGE')
+   OR pg_catalog.pg_has_role('pg_read_all_data', 'USAGE')
+ORDER BY e.id;
+COMMENT ON VIEW cdc_scd.erasures IS 'One row per call of erase(), oldest first. It has none of the values.';
+COMMENT ON COLUMN cdc_scd.erasures.erased_at IS 'When.';
+COMMENT ON COLUMN cdc_scd.erasures.erased_by IS 'The role that made the call.';
+COMMENT ON COLUMN cdc_scd.erasures.relation IS 'What has relation_name today, if anything does.';
+COMMENT ON COLUMN cdc_scd.erasures.rows IS 'How many rows it removed or changed, in all tables.';
+COMMENT ON COLUMN cdc_scd.erasures.replaced IS 'Whether it replaced values, and left the rows.';
+COMMENT ON COLUMN cdc_scd.erasures.relation_name IS 'The source or target that the call named.';
+GRANT SELECT ON cdc_scd.flow_log, cdc_scd.erasures TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION cdc_scd.lineage() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 WITH flow AS MATERIALIZED (

@@ -89,4 +89,15 @@ void Call::emit(Datum *values, bool *nulls) const
                         HeapTupleHasExternal(tuple) ? toast_flatten_tuple(tuple, result->setDesc) : tuple);
 }
 
+void Call::emit(std::initializer_list<NullableDatum> cells) const
+{
+    Vec<Datum> values;
+    Vec<bool> nulls;
+    for (const NullableDatum cell : cells) {
+        values.push(cell.value);
+        nulls.push(cell.isnull);
+    }
+    emit(values.begin(), nulls.begin());
+}
+
 } // namespace cdc::api

@@ -29,6 +29,7 @@ public:
     // Takes back the rows so far.
     void clear_set() const;
     void emit(Datum *values, bool *nulls) const;
+    void emit(std::initializer_list<NullableDatum> cells) const;
 
     FunctionCallInfo info() const { return info_; }
 };

@@ -11,6 +11,18 @@
 
 using namespace cdc;
 
+namespace {
+
+Capture readable_capture(api::Call &call)
+{
+    const Capture tracked = capture::require_capture(call.relation("source"));
+    if (pg_class_aclcheck(tracked.change_table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+        pg::require_select(tracked.source);
+    return tracked;
+}
+
+} // namespace
+
 CDC_FUNCTION(track)
 {
     const Oid source = call.relation("source");
@@ -21,6 +33,7 @@ CDC_FUNCTION(track)
         options.change_table = pg::read_table_name(name, "change_table");
     options.capture_deletes = call.boolean("capture_deletes");
     options.retention = call.duration("retention");
+    options.context = call.boolean("context");
     options.require_acceptable = flow::require_flows_served;
     Oid change_table = InvalidOid;
     pg::giving_way([&] { change_table = capture::track(source, options).change_table; });
@@ -38,10 +51,12 @@ CDC_FUNCTION(untrack)
 
 CDC_FUNCTION(current_version)
 {
-    const Capture tracked = capture::require_capture(call.relation("source"));
-    if (pg_class_aclcheck(tracked.change_table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
-        pg::require_select(tracked.source);
-    return Int64GetDatum(capture::durable_horizon(tracked.id));
+    return Int64GetDatum(capture::durable_horizon(readable_capture(call).id));
+}
+
+CDC_FUNCTION(version_at)
+{
+    return Int64GetDatum(capture::version_at(readable_capture(call), call.time("instant")));
 }
 
 CDC_FUNCTION(table_at)

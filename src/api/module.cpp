@@ -1,6 +1,7 @@
-// What the server calls on its own: loading the library, and triggers.
-// Triggers skip the version check, so that writes go on between installing a new library and ALTER EXTENSION.
+// What runs within an application's writes: loading the library, triggers, and set_context.
+// These skip the version check, so that writes go on between installing a new library and ALTER EXTENSION.
 
+#include "capture/context.h"
 #include "capture/restoring.h"
 #include "capture/transaction.h"
 #include "capture/trigger.h"
@@ -16,6 +17,8 @@ PGDLLEXPORT void _PG_init(); // NOLINT(bugprone-reserved-identifier)
 PGDLLEXPORT Datum cdc_scd_capture_change(PG_FUNCTION_ARGS);
 PGDLLEXPORT Datum cdc_scd_follow_ddl(PG_FUNCTION_ARGS);
 PGDLLEXPORT Datum cdc_scd_note_restore(PG_FUNCTION_ARGS);
+PGDLLEXPORT Datum cdc_scd_set_context(PG_FUNCTION_ARGS);
+PG_FUNCTION_INFO_V1(cdc_scd_set_context);
 PG_FUNCTION_INFO_V1(cdc_scd_capture_change);
 PG_FUNCTION_INFO_V1(cdc_scd_follow_ddl);
 PG_FUNCTION_INFO_V1(cdc_scd_note_restore);
@@ -24,6 +27,14 @@ void _PG_init() // NOLINT(bugprone-reserved-identifier)
 {
     cdc::capture::install_transaction_callbacks();
     cdc::capture::install_trigger_cache();
+    cdc::capture::define_context_setting();
+}
+
+Datum cdc_scd_set_context(PG_FUNCTION_ARGS)
+{
+    cdc::capture::set_context(PG_ARGISNULL(0) ? ""
+                                              : DatumGetCString(DirectFunctionCall1(jsonb_out, PG_GETARG_DATUM(0))));
+    PG_RETURN_VOID();
 }
 
 Datum cdc_scd_capture_change(PG_FUNCTION_ARGS)

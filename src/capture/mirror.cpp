@@ -1,6 +1,7 @@
 #include "capture/mirror.h"
 
 #include "capture/column_mirror.h"
+#include "capture/context.h"
 #include "capture/track.h"
 #include "capture/versions.h"
 #include "catalog/store.h"
@@ -52,7 +53,7 @@ bool is_mirrored(const Capture &capture)
                           (!stored || stored->type != pg::holding_type(stored->type, original->type))))
             return false;
     }
-    return known == pg::columns_of(capture.source).size();
+    return known == pg::columns_of(capture.source).size() && (!capture.context || context_position(capture));
 }
 
 void mirror_columns(Capture &capture, const Migration &migration)

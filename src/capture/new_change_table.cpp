@@ -1,10 +1,13 @@
 #include "capture/new_change_table.h"
 
 #include "capture/change_table.h"
+#include "capture/column_mirror.h"
+#include "capture/context.h"
 #include "capture/versions.h"
 #include "catalog/store.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
+#include "pg/session.h"
 
 namespace cdc::capture {
 namespace {
@@ -21,6 +24,8 @@ void require_row_to_fit(Oid source, const Vec<pg::Column> &columns)
         char align = 0;
         get_typlenbyvalalign(column.type.oid, &length, &by_value, &align);
         size = length > 0 ? att_align_nominal(size, align) + length : size + 1;
+        // Unlike the source's own values, a context has had no room in the source's row.
+        size += same_text(column.name, context_column_name) ? MAXALIGN(TOAST_POINTER_SIZE) : 0;
     }
     size += strlen("update_postimage");
     if (size > MaxHeapTupleSize)
@@ -123,6 +128,25 @@ Oid provide_change_table(Oid source, std::optional<pg::TableName> name, const Ve
     pg::add_primary_key(table, change_order(), "deduplicate_items = off");
     pg::set_owner(table, pg::owner_of(source));
     return table;
+}
+
+pg::Column context_column_beside(Span<pg::Column> columns)
+{
+    const auto taken = [&](const char *name) { return pg::named(columns, name) != nullptr; };
+    return {taken(context_column_name) ? pg::numbered_name(context_column_name, taken) : context_column_name,
+            pg::plain_type(JSONBOID)};
+}
+
+void add_context_column(Capture &capture)
+{
+    settle_changes(capture);
+    Vec<pg::Column> columns = pg::columns_of(capture.change_table);
+    const pg::Column added = columns.push(context_column_beside(columns));
+    require_row_to_fit(capture.source, columns);
+    // Its owner may lack the right to name its schema.
+    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr,
+                 [&] { pg::add_column(capture.change_table, added.name, added.type, nullptr); });
+    capture.context_column = added.name;
 }
 
 } // namespace cdc::capture

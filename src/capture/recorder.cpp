@@ -1,5 +1,6 @@
 #include "capture/recorder.h"
 
+#include "capture/context.h"
 #include "capture/row_map.h"
 #include "capture/transaction.h"
 #include "capture/trigger_setup.h"
@@ -33,7 +34,8 @@ void fetch_toasted_values(TupleTableSlot *row, Oid change_table)
 
 } // namespace
 
-Recorder::Recorder(const Capture &capture) : capture_id_(capture.id), change_table_(capture.change_table)
+Recorder::Recorder(const Capture &capture)
+    : capture_id_(capture.id), change_table_(capture.change_table), context_position_(context_position(capture))
 {
     for (const Recorded &column : recorded_columns(capture))
         positions_.push(column.position);
@@ -44,6 +46,8 @@ void Recorder::record(ChangeType type, TupleTableSlot *row, Command command) con
     for (const int column : {version_column, timestamp_column, ordinal_column})
         pg::set_value(row, column, Int64GetDatum(0));
     pg::set_value(row, type_column, change_type_datum(type));
+    if (context_position_)
+        pg::set_value(row, *context_position_, current_context());
     fetch_toasted_values(row, change_table_);
     buffer_change(capture_id_, change_table_, row, command);
 }

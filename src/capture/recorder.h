@@ -18,6 +18,7 @@ private:
     int32 capture_id_;
     Oid change_table_;
     Vec<int> positions_;
+    std::optional<int> context_position_;
 };
 
 // Records an insert or a delete for each row of a leaf that the caller has locked against writers.

@@ -209,4 +209,52 @@ void net_changes(Oid change_table, std::optional<Version> from, std::optional<Ve
     });
 }
 
+Version first_version_from(const Capture &capture, Cut cut, VersionRange final, Snapshot snapshot)
+{
+    const auto [known, newest] = final;
+    const int gap = cut.is_inclusive ? 1 : 0;
+    const std::optional<TimestampTz> purged = catalog::get<CapturePurge>(capture.id).purged_until;
+    const TimestampTz oldest =
+        std::max(capture.complete_since.value_or(DT_NOBEGIN), purged ? *purged + gap : DT_NOBEGIN);
+    if (cut.time < oldest || cut.time > GetCurrentTimestamp())
+        fail(ERRCODE_INVALID_PARAMETER_VALUE,
+             psprintf("%s %s is not available in %s: the range available is from the oldest, %s, to now", cut.argument,
+                      pg::to_text(TimestampTzGetDatum(cut.time), TIMESTAMPTZOID),
+                      pg::qualified_name(capture.change_table),
+                      pg::to_text(TimestampTzGetDatum(oldest), TIMESTAMPTZOID)),
+             cut.time < oldest ? "Earlier changes were purged, or are from before complete capture began."
+                               : "Give a time in the past.",
+             known < newest ? psprintf("That is versions " INT64_FORMAT " to " INT64_FORMAT ".", known + 1, newest)
+                            : nullptr);
+
+    // Times grow with versions, so each probe halves the range. Changes up to `before` do not come after the cut.
+    Version before = known;
+    std::optional<Version> first;
+    for (Version limit = last_drawn(); before < limit;) {
+        const Version middle = before + (limit - before) / 2;
+        const std::optional<Pending> next = first_change_after(capture.change_table, middle, snapshot);
+        if (next && next->time + gap <= cut.time) {
+            before = next->version;
+        } else {
+            first = next ? std::optional(next->version) : first;
+            limit = middle;
+        }
+    }
+    // Past the newest, the caller finds that the answer is not final yet.
+    return before > newest ? before + 1 : std::min(first.value_or(PG_INT64_MAX), newest + 1);
+}
+
+Version version_at(const Capture &capture, TimestampTz instant)
+{
+    pg::lock_existing(capture.change_table, AccessShareLock);
+    const Version newest = durable_horizon(capture.id);
+    Version version = 0;
+    pg::with_latest_snapshot([&](Snapshot snapshot) {
+        const Version known = oldest_known(capture, Need::Changes);
+        version = first_version_from(capture, {"instant", instant, false}, {known, newest}, snapshot) - 1;
+        require_version_within(capture, "version", version, known, newest);
+    });
+    return version;
+}
+
 } // namespace cdc::capture

@@ -1,6 +1,7 @@
 #include "capture/track.h"
 
 #include "capture/change_table.h"
+#include "capture/context.h"
 #include "capture/mirror.h"
 #include "capture/new_change_table.h"
 #include "capture/transaction.h"
@@ -70,6 +71,8 @@ Capture create_capture(Oid source, const TrackOptions &options, const Vec<const 
         catalog::save(entry);
     }
 
+    if (options.context)
+        capture.context_column = stored.push(context_column_beside(stored)).name;
     pg::as_owner(GetUserId(), nullptr,
                  [&] { capture.change_table = provide_change_table(source, options.change_table, stored); });
     capture.created_version = capture.exact_from = draw_marker();
@@ -113,6 +116,8 @@ void align(Capture &capture, std::optional<Span<const char *>> selection, Oid be
 {
     if (capture.complete_since && !trigger_problems(capture).empty())
         warn_of_missed_changes(capture, being_repaired);
+    if (capture.context && !context_position(capture))
+        add_context_column(capture);
     save_and_announce(capture);
     Migration unseen;
     unseen.rewritten = true;
@@ -172,7 +177,8 @@ Capture require_capture(Oid source)
         return *capture;
     const char *name = pg::qualified_name(source);
     fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, psprintf("%s is not tracked", name),
-         psprintf("Call cdc_scd.track(%s) first.", quote_literal_cstr(name)));
+         get_rel_relkind(source) == RELKIND_VIEW ? "A view has no changes of its own. Name one of its tables."
+                                                 : psprintf("Call cdc_scd.track(%s) first.", quote_literal_cstr(name)));
 }
 
 std::optional<Capture> lock_capture(Oid source)
@@ -207,7 +213,7 @@ Capture track(Oid source, const TrackOptions &options)
                  "Leave out change_table. ALTER TABLE can rename or move that table.");
         catalog::take_lock(catalog::Lock::Readers, existing->id, ExclusiveLock);
         if (options.require_acceptable != nullptr)
-            options.require_acceptable(*existing, options.capture_deletes, chosen);
+            options.require_acceptable(*existing, {chosen, options.capture_deletes, options.context});
     }
 
     Capture capture = existing ? *existing : create_capture(source, options, chosen);
@@ -216,6 +222,7 @@ Capture track(Oid source, const TrackOptions &options)
     capture.all_columns = options.columns == nullptr;
     capture.capture_deletes = options.capture_deletes;
     capture.retention = options.retention;
+    capture.context = options.context;
     capture.implicit = options.implicit;
     align(capture, chosen);
     // The caller has just said which table is meant.
@@ -240,6 +247,15 @@ void begin_capturing_deletes(Capture &capture)
     capture = lock_capture(capture.source).value_or(capture);
     capture.capture_deletes = true;
     capture.complete_from.reset();
+    align(capture, std::nullopt);
+}
+
+void begin_capturing_context(Capture &capture)
+{
+    pg::require_owner(capture.source, "capture who changes it, which this flow needs");
+    lock_with_readers(capture.source, ShareRowExclusiveLock);
+    capture = lock_capture(capture.source).value_or(capture);
+    capture.context = true;
     align(capture, std::nullopt);
 }
 

@@ -6,16 +6,24 @@
 
 namespace cdc::capture {
 
+// What a capture will record from now on.
+struct Recording {
+    Span<const char *> columns;
+    bool deletes;
+    bool context;
+};
+
 struct TrackOptions {
     const char *columns = nullptr;
     const char *except_columns = nullptr;
     std::optional<pg::TableName> change_table;
     bool capture_deletes = true;
     Interval retention{0, 7, 0};
+    bool context = false;
     bool implicit = false;
     // Called with the readers locked out, if the table is tracked already. It may refuse what would be captured from
     // now on.
-    void (*require_acceptable)(const Capture &, bool capture_deletes, Span<const char *> columns) = nullptr;
+    void (*require_acceptable)(const Capture &, const Recording &) = nullptr;
 };
 
 std::optional<Capture> find_capture(Oid source);
@@ -31,6 +39,7 @@ Capture track(Oid source, const TrackOptions &options);
 // Does nothing, and needs no rights, if all is well. Warns of each flow but the one being repaired.
 void restore(Capture &capture, Oid being_repaired = InvalidOid);
 void begin_capturing_deletes(Capture &capture);
+void begin_capturing_context(Capture &capture);
 void untrack(Oid source, bool drop_changes, bool force);
 // The capture stays without a source, because its flows still have its last changes to apply.
 void let_source_go(Capture &capture, const char *description);

@@ -15,6 +15,7 @@ enum class Lock : uint16 {
     Flow,             // by target; exclusive, for a batch or to change a flow's records
     Audit,            // by flow; exclusive, to record a failure or to remove audit rows
     Restore,          // by program name; shared, for the rest of a session that has restored the catalog
+    Erasure,          // by relation; exclusive to erase from it, shared to add a flow anywhere downstream
 };
 
 inline LOCKTAG lock_tag(Lock lock, uint32 object, uint32 detail = 0)

@@ -90,6 +90,8 @@ struct Capture : Record {
     CDC_COLUMN(std::optional<Version>, gap_version);
     CDC_COLUMN(const char *, gap_reason) = nullptr;
     CDC_COLUMN(Version, key_dropped_version) = 0;
+    CDC_COLUMN(bool, context) = false;
+    CDC_COLUMN(const char *, context_column) = nullptr;
 };
 
 struct CaptureColumn : Record {
@@ -180,6 +182,11 @@ struct FlowOptions : Record {
     CDC_COLUMN(std::optional<ColumnId>, update_list);
     CDC_COLUMN(Span<const char *>, expectation_names);
     CDC_COLUMN(Span<const char *>, expectations);
+    CDC_COLUMN(bool, context) = false;
+    CDC_COLUMN(const char *, changed_by_column) = nullptr;
+    CDC_COLUMN(const char *, closed_by_column) = nullptr;
+    CDC_COLUMN(const char *, keep_history) = nullptr;
+    CDC_COLUMN(Oid, erased) = InvalidOid;
 
     bool is_stream() const { return !scd_type; }
 
@@ -188,6 +195,17 @@ struct FlowOptions : Record {
         return expectations.size() != expectation_names.size() ? "its expectations and their names differ" : nullptr;
     }
 };
+
+// A table that a flow may keep beside its target.
+struct Helper {
+    Oid FlowOptions::*table;
+    // Of cdc_scd.flow.
+    const char *index;
+};
+inline constexpr std::array<Helper, 4> helpers{{{&FlowOptions::ledger, "by_ledger"},
+                                                {&FlowOptions::seen, "by_seen"},
+                                                {&FlowOptions::staging, "by_staging"},
+                                                {&FlowOptions::erased, "by_erased"}}};
 
 struct FlowCapture : Record {
     CDC_TABLE("flow_capture");
@@ -225,6 +243,8 @@ struct FlowColumn : Record {
 
     bool live() const { return state == ColumnState::Live; }
     bool held() const { return target_name != nullptr; }
+    // Whether the flow's tables have yet to follow a new name.
+    bool is_renamed() const { return !same_text(followed_name, source_name); }
     // Whether the flow tells its events apart or orders them by it, and so cannot do without its old values.
     bool is_essential() const { return key_position || sequence_position || order_position; }
     // At takes_over_at, current rows either get its values, or are matched with a key or sequence that has new ones.
@@ -286,6 +306,7 @@ struct Progress : Record {
     CDC_COLUMN(bool, paused) = false;
     CDC_COLUMN(Owed, owed) = Owed::Nothing;
     CDC_COLUMN(Version, replay_after) = 0;
+    CDC_COLUMN(const char *, history_from) = nullptr;
 };
 
 struct Counts {
@@ -326,6 +347,17 @@ struct FlowCall : Record {
     CDC_COLUMN(const char *, called_by) = nullptr;
     CDC_COLUMN(const char *, action) = nullptr;
     CDC_COLUMN(const char *, detail) = nullptr;
+};
+
+struct Erasure : Record {
+    CDC_TABLE("erasure");
+    CDC_COLUMN(int32, id) = 0;
+    CDC_COLUMN(TimestampTz, erased_at) = 0;
+    CDC_COLUMN(const char *, erased_by) = nullptr;
+    CDC_COLUMN(const char *, schema_name) = nullptr;
+    CDC_COLUMN(const char *, relation_name) = nullptr;
+    CDC_COLUMN(bool, replaced) = false;
+    CDC_COLUMN(int64, rows) = 0;
 };
 
 struct SourceName : Record {

@@ -191,13 +191,22 @@ Vec<FlowOptions> flows_reading(int32 capture_id)
     return flows;
 }
 
+std::optional<FlowOptions> flow_with_helper(Oid table)
+{
+    for (const Helper &helper : helpers) {
+        // Triggers also run before the extension is updated.
+        const bool is_there =
+            OidIsValid(get_relname_relid(psprintf("flow_%s", helper.index), get_namespace_oid(schema_name, false)));
+        if (const std::optional<FlowOptions> flow = is_there ? find<FlowOptions>(helper.index, table) : std::nullopt)
+            return flow;
+    }
+    return std::nullopt;
+}
+
 bool is_in_use(Oid table)
 {
-    for (const char *index : {"by_target", "by_source", "by_ledger", "by_seen", "by_staging"}) {
-        if (find<FlowOptions>(index, table))
-            return true;
-    }
-    return find<Capture>("by_source", table) || find<Capture>("by_change_table", table);
+    return find<FlowOptions>("by_target", table) || find<FlowOptions>("by_source", table) || flow_with_helper(table) ||
+           find<Capture>("by_source", table) || find<Capture>("by_change_table", table);
 }
 
 void log_schema_change(int32 seen_by, const char *description)

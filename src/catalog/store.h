@@ -199,6 +199,8 @@ bool is_empty(const char *table);
 
 // By itself, or as a part of their view.
 Vec<FlowOptions> flows_reading(int32 capture_id);
+// The flow that keeps the table beside its target.
+std::optional<FlowOptions> flow_with_helper(Oid table);
 // Whether a capture or a flow reads or writes the table.
 bool is_in_use(Oid table);
 

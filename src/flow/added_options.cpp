@@ -44,6 +44,9 @@ void rename_added_column(FlowOptions &options, const char *key, const JsonbValue
         fail(ERRCODE_INVALID_PARAMETER_VALUE,
              psprintf("%s in meta_columns does not fit deletes '%s'", key, keyword(options.deletes)),
              "It is for deletes 'mark'.");
+    if ((role.need == Role::Need::Context || role.need == Role::Need::HistoryContext) && !options.context)
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s in meta_columns does not fit a flow without context", key),
+             "It is for context => true.");
     if (!role.is_needed_by(options))
         refuse_for_type(options, psprintf("%s in meta_columns", key), "2");
 

@@ -15,6 +15,7 @@
 #include "pg/session.h"
 #include "source/kinds.h"
 #include "target/essentials.h"
+#include "target/expiry.h"
 #include "target/follow.h"
 #include "target/ledger.h"
 #include "target/surrogates.h"
@@ -231,6 +232,7 @@ void Alteration::take_options(const Flow &wanted)
         catalog::save(flow_.options);
         offer_ = source::open_source(flow_).offer();
         target::index_ledger_by_sequence(flow_);
+        target::index_for_expiry(flow_);
         if (adds_surrogate_key)
             add_surrogate_key();
         if (!beginning.empty() && flow_.progress.loaded)

@@ -2,6 +2,7 @@
 
 #include "capture/change_table.h"
 #include "capture/rewind.h"
+#include "capture/time_travel.h"
 #include "catalog/store.h"
 #include "flow/creation.h"
 #include "flow/draft.h"
@@ -19,30 +20,6 @@ inline constexpr std::array keywords<StreamMode>{"start", "replay"};
 namespace cdc::flow {
 namespace {
 
-Version first_version_from(const Capture &capture, TimestampTz time, Version known, Version newest, Snapshot snapshot)
-{
-    const std::optional<TimestampTz> purged = catalog::get<CapturePurge>(capture.id).purged_until;
-    const TimestampTz oldest = std::max(capture.complete_since.value_or(DT_NOBEGIN), purged ? *purged + 1 : DT_NOBEGIN);
-    if (time < oldest || time > GetCurrentTimestamp())
-        fail(ERRCODE_INVALID_PARAMETER_VALUE,
-             psprintf("from_timestamp %s is not available in %s: the range available is from the oldest, %s, to now",
-                      pg::to_text(TimestampTzGetDatum(time), TIMESTAMPTZOID), pg::qualified_name(capture.change_table),
-                      pg::to_text(TimestampTzGetDatum(oldest), TIMESTAMPTZOID)),
-             time < oldest ? "Earlier changes were purged, or are from before complete capture began."
-                           : "Give a time in the past.",
-             psprintf("That is versions " INT64_FORMAT " to " INT64_FORMAT ".", known + 1, newest));
-
-    Version first = newest + 1;
-    capture::scan_changes(capture.change_table, {known}, snapshot, [&](capture::Change change) {
-        if (change.time() >= time)
-            first = std::min(first, change.version());
-        else if (change.version() > newest)
-            first = change.version() + 1;
-        return change.time() < time;
-    });
-    return first;
-}
-
 // Moves a new stream's checkpoint back to just before the first version to replay.
 void rewind_checkpoint(Flow &flow)
 {
@@ -52,9 +29,10 @@ void rewind_checkpoint(Flow &flow)
     pg::with_latest_snapshot([&](Snapshot snapshot) {
         const Version known = capture::oldest_known(capture, capture::Need::Changes);
         const Version usable = start.initial_rows ? capture::oldest_known(capture, capture::Need::Rows) : known;
-        const Version first = start.from_timestamp
-                                  ? first_version_from(capture, *start.from_timestamp, known, newest, snapshot)
-                                  : start.from_version.value_or(usable + 1);
+        const Version first =
+            start.from_timestamp ? capture::first_version_from(capture, {"from_timestamp", *start.from_timestamp, true},
+                                                               {known, newest}, snapshot)
+                                 : start.from_version.value_or(usable + 1);
         capture::require_version_within(capture, "from_version", first, usable + 1, newest + 1);
         flow.progress.checkpoint.version.reset();
         flow.progress.checkpoint.advance_to(first - 1);

@@ -8,6 +8,7 @@
 #include "flow/locks.h"
 #include "pg/session.h"
 #include "source/kinds.h"
+#include "target/expiry.h"
 #include "target/tables.h"
 #include "target/unknown_member.h"
 
@@ -25,6 +26,7 @@ Creation::Creation(Flow &flow, const char *target, Oid source, bool adopts)
     if (source_.kind().is(SourceKind::Captured))
         require_read_committed("create a flow that reads captured changes");
     source_.attach(flow, source);
+    wait_for_erasures(source);
     as_owner([&] {
         offer_ = source_.first_offer();
         take_first_offer(flow, offer_);
@@ -59,6 +61,7 @@ Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
     if (created)
         as_owner([&] { target::add_keys(flow_, offer_); });
     as_flow(flow_, [&] {
+        target::index_for_expiry(flow_);
         target::provide_unknown_member(flow_, offer_);
         if (adopts_)
             target::restate_unknown_member(flow_);

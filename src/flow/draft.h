@@ -90,4 +90,10 @@ Enum read_keyword(const char *text, const char *argument, Place place = Place::c
          psprintf("It is for scd_type %s.", types), nullptr, place);
 }
 
+[[noreturn]] inline void refuse_for_view(const char *argument, Place place = Place::caller())
+{
+    fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s does not fit a flow that reads a view", argument),
+         "It is for a flow whose source is a table.", nullptr, place);
+}
+
 } // namespace cdc::flow

@@ -38,7 +38,7 @@ void forget_flow(const FlowOptions &flow)
     const Vec<int32> captures = capture_ids(flow);
     remove_records(flow);
     // pg_restore --clean drops every index first, and expects to find the tables afterwards.
-    for (const Oid helper : {flow.ledger, flow.seen}) {
+    for (const Oid helper : {flow.ledger, flow.seen, flow.erased}) {
         if (pg::has_any_index(helper))
             pg::drop_table(helper);
     }
@@ -57,8 +57,8 @@ void drop_flow(Oid target, bool drop_target)
 
     const Vec<int32> captures = capture_ids(flow);
     remove_records(flow);
-    pg::drop_table(flow.ledger);
-    pg::drop_table(flow.seen);
+    for (const Oid helper : {flow.ledger, flow.seen, flow.erased})
+        pg::drop_table(helper);
     if (drop_target) {
         pg::as_owner(pg::owner_of(target), nullptr, [&] { target::drop_as_of(flow); });
         pg::drop_table(flow.staging);

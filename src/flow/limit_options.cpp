@@ -13,6 +13,14 @@ const char *read_distance_in(const Flow &flow, const char *text, const char *arg
     return read_distance(flow, text, argument, column.source_name, column.type);
 }
 
+bool has_unit_m(const char *text)
+{
+    char *unit = nullptr;
+    (void)strtod(text, &unit);
+    unit += strspn(unit, " ");
+    return (*unit == 'm' || *unit == 'M') && unit[1 + strspn(unit + 1, " ")] == '\0';
+}
+
 double read_fraction(const FlowOptions &options, const char *text)
 {
     const char *hint = "Give a number from 0 to 1.";
@@ -35,6 +43,21 @@ void set_max_lateness(Draft &draft, const char *name)
     const char *text = draft.text_unless_reset(name);
     flow.options.max_lateness =
         text != nullptr ? read_distance_in(flow, text, name, &FlowColumn::sequence_position) : nullptr;
+}
+
+void set_keep_history(Draft &draft, const char *name)
+{
+    Flow &flow = draft.flow;
+    const char *text = draft.text_unless_reset(name);
+    // The server reads that as minutes, and versions that were removed do not come back.
+    if (text != nullptr && has_unit_m(text))
+        fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("invalid %s: '%s' may mean minutes or months", name, text),
+             "Spell the unit out.");
+    if (text != nullptr)
+        text = flow.in_role(&FlowColumn::sequence_position).empty()
+                   ? read_distance(flow, text, name, flow.options.valid_from_column, TIMESTAMPTZOID)
+                   : read_distance_in(flow, text, name, &FlowColumn::sequence_position);
+    flow.options.keep_history = text;
 }
 
 void set_lookback(Draft &draft, const char *name)

@@ -1,4 +1,4 @@
-// The options that limit what a flow reads or accepts.
+// The options that limit what a flow reads, accepts or keeps.
 #pragma once
 
 #include "flow/draft.h"
@@ -6,6 +6,7 @@
 namespace cdc::flow {
 
 Setter set_max_lateness;
+Setter set_keep_history;
 Setter set_lookback;
 Setter set_max_delete_fraction;
 Setter set_on_bad_row;

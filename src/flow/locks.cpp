@@ -44,18 +44,24 @@ void take_successor(Flow &flow)
 
 } // namespace
 
-Flow lock_flow(Oid target, const char *action)
+Vec<Wanted> locks_of(const Flow &flow)
 {
-    const Flow unlocked = load_flow_without_columns(require_flow(target, action));
-    Vec<Wanted> locks = input_locks(unlocked);
+    const Oid target = flow.target();
+    Vec<Wanted> locks = input_locks(flow);
     locks.push({catalog::lock_tag(catalog::Lock::Flow, target), ExclusiveLock});
     locks.push({pg::lock_tag_of(target), RowExclusiveLock});
     // Facts take turns with the dimensions that their foreign keys refer to. A version could go just as it is used.
-    for (const Oid referenced : unlocked.options.reads_view ? pg::tables_referenced_by(target) : Vec<Oid>{}) {
+    for (const Oid referenced : flow.options.reads_view ? pg::tables_referenced_by(target) : Vec<Oid>{}) {
         if (referenced != target && find_flow(referenced))
             locks.push({catalog::lock_tag(catalog::Lock::Flow, referenced), ShareLock});
     }
-    naming_flow_in_errors(unlocked, [&] { catalog::lock_together(locks); });
+    return locks;
+}
+
+Flow lock_flow(Oid target, const char *action)
+{
+    const Flow unlocked = load_flow_without_columns(require_flow(target, action));
+    naming_flow_in_errors(unlocked, [&] { catalog::lock_together(locks_of(unlocked)); });
     Flow flow = load_flow(require_flow(target, action));
     take_successor(flow);
     return flow;
@@ -106,7 +112,7 @@ Vec<Oid> lock_before_snapshot(const Flow &flow)
     Vec<Oid> locked = source::open_source(flow).lock_before_snapshot();
     for (const Oid input : locked)
         pg::note_input(input);
-    for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen}) {
+    for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen, flow.options.erased}) {
         if (!pg::exists(table))
             continue;
         LockRelationOid(table, AccessShareLock);

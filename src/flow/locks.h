@@ -10,6 +10,7 @@
 // lock_before_snapshot comes last. What can only be locked later still is covered by pg::giving_way.
 #pragma once
 
+#include "catalog/locks.h"
 #include "model/flow.h"
 
 namespace cdc::flow {
@@ -17,6 +18,8 @@ namespace cdc::flow {
 // Waits for a running batch, and keeps other batches and migrations away until the transaction ends. A flow whose view,
 // or what it polls, was dropped and created again gets the new one.
 Flow lock_flow(Oid target, const char *action);
+// What that takes, for a call that needs several flows together.
+Vec<catalog::Wanted> locks_of(const Flow &flow);
 // After lock_flow, before altering the target. Migrations may run while it waits, so it reads the flow anew.
 void lock_target_exclusively(Flow &flow);
 

@@ -4,6 +4,7 @@
 #include "capture/versions.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
+#include "flow/draft.h"
 #include "flow/graph.h"
 #include "flow/isolation.h"
 #include "flow/pending.h"
@@ -95,6 +96,8 @@ Vec<Leaving> take_new_source(Flow &flow, Oid relation)
     require_read_committed(psprintf("change the source of flow %s", flow.name()));
     pg::require_select(relation);
     refuse_cycle(flow.target(), relation);
+    if (flow.options.context && get_rel_relkind(relation) == RELKIND_VIEW)
+        refuse_for_view("context");
 
     const Version applied = finish_old_source(flow);
     const Vec<int32> old_captures = untie(flow, applied);
@@ -102,6 +105,7 @@ Vec<Leaving> take_new_source(Flow &flow, Oid relation)
                               get_rel_relkind(relation) == RELKIND_VIEW;
     flow.progress.checkpoint.version.reset();
     source::open_source(flow).attach(flow, relation);
+    wait_for_erasures(relation);
     catalog::save(flow.options);
     catalog::note_source_owner(flow.options);
     catalog::forget_former_names(flow.options.id, relation);

@@ -24,6 +24,7 @@ constexpr Kinds in_order{SourceKind::InOrder, 0};
 constexpr Kinds unordered{0, SourceKind::InOrder};
 constexpr Kinds feed{SourceKind::Captured, SourceKind::InOrder};
 constexpr Kinds order_by{SourceKind::OrderBy, 0};
+constexpr Kinds table{SourceKind::UniqueKeys, 0};
 constexpr Kinds whole{SourceKind::Whole, 0};
 
 // A range of scd_type.
@@ -83,6 +84,11 @@ void set_ignore_nulls(Draft &draft, const char *name)
     draft.flow.options.ignore_null_updates = draft.given.boolean(name);
 }
 
+void set_context(Draft &draft, const char *name)
+{
+    draft.flow.options.context = draft.given.boolean(name);
+}
+
 void require_same_staging(Draft &draft, const char *name)
 {
     const char *wanted = draft.given.boolean(name) ? "true" : nullptr;
@@ -101,6 +107,7 @@ constexpr std::initializer_list<Option> options{
      set_deletes, print_deletes},
     {"ignore_null_updates",  any_kind,  any_type, Fixed,     Stage::Plain,
      set_ignore_nulls, print_ignore_nulls},
+    {"context",              table,     any_type, Fixed,     Stage::Plain, set_context, print_context},
     {"surrogate_key",        any_kind,  any_type, Addable,   Stage::Plain,
      set_surrogate_key, print_surrogate_key},
     {"meta_columns",         any_kind,  any_type, Fixed,     Stage::Plain,
@@ -137,6 +144,7 @@ constexpr std::initializer_list<Option> options{
      set_unknown_member, print_unknown_member},
     {"max_lateness",         unordered, any_type, Alterable, Stage::Rest,
      set_max_lateness, print_text<&FlowOptions::max_lateness>},
+    {"keep_history",         any_kind,  history,  Alterable, Stage::Rest, set_keep_history, print_text<&FlowOptions::keep_history>},
     {"lookback",             order_by,  any_type, Alterable, Stage::Rest,
      set_lookback, print_text<&FlowOptions::lookback>},
     {"max_delete_fraction",  whole,     any_type, Alterable, Stage::Rest,
@@ -185,6 +193,8 @@ bool is_asked_for(const Draft &draft, const Option &option)
         if (option.kinds.contain(*kind))
             choices << either() << pg::Literal{kind->name};
     }
+    if (option.kinds.contain(*source::find_kind(flow.source_kind)))
+        refuse_for_view(option.name);
     fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s does not fit source_kind '%s'", option.name, flow.source_kind),
          psprintf("It is for source_kind %s.", choices.text()));
 }

@@ -115,6 +115,11 @@ const char *print_ignore_nulls(const Flow &flow)
     return flow.options.ignore_null_updates ? "true" : nullptr;
 }
 
+const char *print_context(const Flow &flow)
+{
+    return flow.options.context ? "true" : nullptr;
+}
+
 const char *print_surrogate_key(const Flow &flow)
 {
     return flow.options.surrogate_key != nullptr ? as_list({flow.options.surrogate_key}) : nullptr;

@@ -32,6 +32,7 @@ Printer print_type;
 Printer print_kind;
 Printer print_deletes;
 Printer print_ignore_nulls;
+Printer print_context;
 Printer print_surrogate_key;
 Printer print_meta_columns;
 Printer print_flag_values;

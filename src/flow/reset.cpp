@@ -45,7 +45,7 @@ void forget_everything(Flow &flow, const SourceKind &kind, Batch &batch)
     const bool is_feed = kind.is(SourceKind::Captured) && !kind.is(SourceKind::InOrder);
     progress.owed = is_feed && (progress.loaded || flow.must_reread()) ? Owed::Rereading : Owed::Nothing;
     progress.loaded = progress.has_truncates = false;
-    progress.newest = progress.pruned_before = nullptr;
+    progress.newest = progress.pruned_before = progress.history_from = nullptr;
     progress.checkpoint.clock.reset();
     forget_position(progress.checkpoint);
 }
@@ -69,10 +69,19 @@ void rewind_progress(Progress &progress, const Layout &layout, Datum point)
         return text != nullptr && layout.compare_instants(pg::from_text(text, type), instant) >= 0;
     };
 
-    if (is_from(progress.newest, point)) {
+    const auto take_back = [&](const char *&limit) {
+        if (limit != nullptr && (!latest || is_from(limit, *latest)))
+            limit = latest_text;
+    };
+    const bool newest_goes = is_from(progress.newest, point);
+    if (newest_goes) {
         progress.newest = latest_text;
-        if (!latest || is_from(progress.pruned_before, *latest))
-            progress.pruned_before = latest_text;
+        take_back(progress.pruned_before);
+    }
+    // A cut-off by the clock owes nothing to the events that are forgotten.
+    if (is_from(progress.history_from, point) || (newest_goes && !pg::is_date_or_time(type.oid))) {
+        take_back(progress.history_from);
+        take_back(progress.pruned_before);
     }
 
     Checkpoint &checkpoint = progress.checkpoint;

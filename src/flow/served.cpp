@@ -9,21 +9,23 @@
 
 namespace cdc::flow {
 
-void require_flows_served(const Capture &capture, bool capture_deletes, Span<const char *> columns)
+void require_flows_served(const Capture &capture, const capture::Recording &recording)
 {
     const Vec<CaptureColumn> captured = catalog::select<CaptureColumn>("pkey", capture.id);
     for (const FlowOptions &flow : catalog::flows_reading(capture.id)) {
-        const auto refuse = [&](const char *what) {
+        const auto refuse = [&](const char *what, const char *how = "Keep that in the capture") {
             fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
                  psprintf("flow %s needs %s of %s", pg::qualified_name(flow.target), what,
                           pg::qualified_name(capture.source)),
-                 "Keep that in the capture, or drop the flow first.");
+                 psprintf("%s, or drop the flow first.", how));
         };
-        if (!capture_deletes && source::needs_deletes(source::kind_of(flow), flow))
+        if (!recording.deletes && source::needs_deletes(source::kind_of(flow), flow))
             refuse("the deletes");
+        if (!recording.context && flow.context)
+            refuse("the context", "Give context => true");
         if (flow.reads_view) {
             for (const char *name : source::columns_read_by_view(flow, source::kind_of(flow), capture.source)) {
-                if (!has_name(columns, name))
+                if (!has_name(recording.columns, name))
                     refuse(psprintf("column \"%s\"", name));
             }
             continue;
@@ -32,7 +34,7 @@ void require_flows_served(const Capture &capture, bool capture_deletes, Span<con
             const CaptureColumn *origin = catalog::heir_of(captured, column.id);
             const bool left_out = origin != nullptr && origin->state == ColumnState::Live &&
                                   pg::find_column(capture.source, origin->source_name) &&
-                                  !has_name(columns, origin->source_name);
+                                  !has_name(recording.columns, origin->source_name);
             if (left_out &&
                 (column.held() || column.sequence_position || catalog::condition_columns(flow).contains(column.id)))
                 refuse(psprintf("column \"%s\"", origin->source_name));

@@ -1,10 +1,10 @@
 // Tracking a table again must leave its flows what they read.
 #pragma once
 
-#include "catalog/records.h"
+#include "capture/track.h"
 
 namespace cdc::flow {
 
-void require_flows_served(const Capture &capture, bool capture_deletes, Span<const char *> columns);
+void require_flows_served(const Capture &capture, const capture::Recording &recording);
 
 } // namespace cdc::flow

@@ -106,9 +106,10 @@ bool Versions::take(scd::Row next)
     return false;
 }
 
-void Versions::pass_over()
+void Versions::pass_over(Why why)
 {
-    findings_.passed_over.add("a start that is not before the flow's own history",
+    findings_.passed_over.add(why == Why::Expired ? "a time before the cut-off of keep_history"
+                                                  : "a start that is not before the flow's own history",
                               [&] { return layout_.describe_row(period_); });
 }
 

@@ -12,7 +12,7 @@ public:
     // The visit must read all of the key's periods.
     void for_each_key(Callback<void(scd::Row)> visit);
     const scd::TargetRow *next() override;
-    void pass_over() override;
+    void pass_over(Why why) override;
 
 private:
     Datum part(scd::Row row, RowPart part) const { return row.values[layout_.width() + part]; }

@@ -89,8 +89,8 @@ void follow_owner(Oid table)
     for (FlowOptions &reader : catalog::select<FlowOptions>("by_source", table))
         catalog::note_source_owner(reader);
     if (std::optional<FlowOptions> flow = find_flow(table)) {
-        for (const Oid helper : {flow->ledger, flow->seen, flow->staging})
-            pg::set_owner(helper, owner);
+        for (const Helper &helper : helpers)
+            pg::set_owner((*flow).*helper.table, owner);
         target::refresh_as_of(*flow);
         flow::hand_over_job(*flow);
     }

@@ -115,11 +115,8 @@ void drop_doomed_parts(const char *objects, Oid table)
 
 std::optional<FlowOptions> flow_that_fills(Oid table)
 {
-    for (const char *index : {"by_target", "by_ledger", "by_staging"}) {
-        if (const std::optional<FlowOptions> flow = catalog::find<FlowOptions>(index, table))
-            return flow;
-    }
-    return std::nullopt;
+    const std::optional<FlowOptions> flow = find_flow(table);
+    return flow ? flow : catalog::flow_with_helper(table);
 }
 
 std::optional<Capture> capture_that_fills(Oid table)

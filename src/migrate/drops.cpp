@@ -108,14 +108,14 @@ void after_drop_of_leaf(const Dropped &dropped)
 // The catalog must not keep the number of a table that is gone, which another table may get after a restore.
 void after_drop_of_helper(const Dropped &dropped)
 {
-    constexpr std::array<std::pair<const char *, Oid FlowOptions::*>, 3> helpers{
-        {{"by_ledger", &FlowOptions::ledger}, {"by_seen", &FlowOptions::seen}, {"by_staging", &FlowOptions::staging}}};
-    for (const auto &[index, member] : helpers) {
-        if (std::optional<FlowOptions> flow = catalog::find<FlowOptions>(index, dropped.relation)) {
-            (*flow).*member = InvalidOid;
-            catalog::save(*flow);
-        }
+    std::optional<FlowOptions> flow = catalog::flow_with_helper(dropped.relation);
+    if (!flow)
+        return;
+    for (const Helper &helper : helpers) {
+        if ((*flow).*helper.table == dropped.relation)
+            (*flow).*helper.table = InvalidOid;
     }
+    catalog::save(*flow);
 }
 
 void after_drop_of_part(const Dropped &dropped)

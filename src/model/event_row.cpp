@@ -9,6 +9,8 @@ Vec<pg::Type> event_row_types(const Layout &layout)
     types.push(pg::plain_type(CHAROID));
     if (layout.flow.options.update_list)
         types.push(pg::plain_type(BYTEAOID));
+    else if (layout.rules.keeps_causes)
+        types.push(pg::plain_type(JSONBOID));
     return types;
 }
 
@@ -25,6 +27,8 @@ void put_event(const Layout &layout, const scd::Event &event, TupleTableSlot *ro
     for (int i = 0; event.sequence && i < layout.rules.sequence_count; i++)
         pg::set_value(row, width + i, event.sequence.values[i], event.sequence.nulls[i]);
     pg::set_value(row, layout.types.size(), CharGetDatum(static_cast<char>(event.operation)));
+    if (event.cause)
+        pg::set_value(row, layout.types.size() + 1, event.cause.values[0], event.cause.nulls[0]);
     if (event.omitted != nullptr)
         pg::set_value(row, layout.types.size() + 1,
                       PointerGetDatum(cstring_to_text_with_len(reinterpret_cast<const char *>(event.omitted), width)));
@@ -38,6 +42,8 @@ scd::Event event_in(const Layout &layout, TupleTableSlot *row)
                      std::nullopt};
     if (layout.flow.options.update_list && !row->tts_isnull[operation + 1])
         event.omitted = reinterpret_cast<const bool *>(VARDATA_ANY(DatumGetPointer(row->tts_values[operation + 1])));
+    if (layout.rules.keeps_causes)
+        event.cause = row_of(row->tts_values, row->tts_isnull, operation + 1);
     return event;
 }
 

@@ -6,7 +6,7 @@
 
 namespace cdc {
 
-// An event's columns, its operation, and in a flow with columns_to_update what it omits.
+// An event's columns, its operation, and what it omits or its cause in a flow that has either.
 Vec<pg::Type> event_row_types(const Layout &layout);
 
 // Into a row that starts with those columns, all NULL. The event's sequence may be empty.

@@ -5,6 +5,7 @@
 #include "model/error_context.h"
 #include "pg/error.h"
 #include "pg/session.h"
+#include "pg/sql.h"
 
 namespace cdc {
 namespace {
@@ -114,6 +115,18 @@ const char *all_but_unknown_member(const FlowOptions &options)
     return psprintf("%s IS DISTINCT FROM " INT64_FORMAT, quote_identifier(options.surrogate_key), unknown_member_key);
 }
 
+const char *end_of_version(const FlowOptions &options)
+{
+    const pg::Column end = pg::required_column(options.target, options.valid_to_column);
+    const pg::Ident name{end.name};
+    pg::Sql sql;
+    if (options.open_end == nullptr)
+        return (sql << name).text();
+    sql << "CASE WHEN " << name << pg::Operator{end.type.oid, BTLessStrategyNumber} << pg::Literal{options.open_end}
+        << "::" << end.type << " THEN " << name << " END";
+    return sql.text();
+}
+
 std::optional<FlowOptions> find_flow(Oid target)
 {
     return catalog::find<FlowOptions>("by_target", target);
@@ -125,14 +138,20 @@ bool is_batch_id_of(Oid relation, const char *column)
     return upstream && same_text(upstream->batch_id_column, column);
 }
 
-FlowOptions require_flow(Oid target, const char *action)
+FlowOptions require_flow(Oid target)
 {
     const std::optional<FlowOptions> options = find_flow(target);
     if (!options)
         fail(ERRCODE_UNDEFINED_OBJECT, psprintf("%s is not the target of a flow", pg::qualified_name(target)),
              "A flow is named by its target, not its source. cdc_scd.flows lists yours.");
-    pg::require_owner(target, action);
     return *options;
+}
+
+FlowOptions require_flow(Oid target, const char *action)
+{
+    const FlowOptions options = require_flow(target);
+    pg::require_owner(target, action);
+    return options;
 }
 
 Flow load_flow_without_columns(const FlowOptions &options)

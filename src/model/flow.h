@@ -79,9 +79,13 @@ inline constexpr int64 unknown_member_key = -1;
 // A condition that all rows of the target meet, but for the unknown member.
 const char *all_but_unknown_member(const FlowOptions &options);
 
+// A type 2 row's valid_to as SQL, and NULL while it is open.
+const char *end_of_version(const FlowOptions &options);
+
 std::optional<FlowOptions> find_flow(Oid target);
 // Whether the relation is a target, and this its _batch_id. A flow that reads it leaves that out.
 bool is_batch_id_of(Oid relation, const char *column);
+FlowOptions require_flow(Oid target);
 // Fails unless the table is a flow's target and the caller holds its owner's role. Takes no lock.
 FlowOptions require_flow(Oid target, const char *action);
 Flow load_flow(const FlowOptions &options);

@@ -20,7 +20,7 @@ bool options_agree(const Flow &flow, const SourceKind &kind)
            kind.is(SourceKind::View) == options.reads_view && pg_strcasecmp(options.source_kind, kind.name) == 0 &&
            added_roles(options).find(is_misnamed) == nullptr &&
            (!options.has_unknown_member || options.surrogate_key != nullptr) &&
-           (type == 2 || !flow.has_rules_across_periods()) &&
+           (!options.context || kind.is(SourceKind::UniqueKeys)) && (type == 2 || !flow.has_rules_across_periods()) &&
            (!options.update_list || flow.heir_of(*options.update_list) != nullptr) &&
            (options.flag_true == nullptr) == (options.flag_false == nullptr);
 }
@@ -73,6 +73,14 @@ void require_whole(const Flow &flow, const Offer &offer)
                                                           : nullptr;
     if (fault != nullptr)
         catalog::fail_as_damaged(psprintf("flow %s", flow.name()), fault);
+}
+
+void require_whole(const Flow &flow, const SourceKind &kind)
+{
+    Offer last_seen{&kind, InvalidOid, {}};
+    for (const FlowColumn &column : flow.columns)
+        last_seen.columns.push({column.id, column.state, column.source_name, {}});
+    require_whole(flow, last_seen);
 }
 
 } // namespace cdc

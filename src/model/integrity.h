@@ -6,5 +6,7 @@
 namespace cdc {
 
 void require_whole(const Flow &flow, const Offer &offer);
+// For a call that does not read the source, which may be gone.
+void require_whole(const Flow &flow, const SourceKind &kind);
 
 } // namespace cdc

@@ -5,6 +5,20 @@
 #include "pg/session.h"
 
 namespace cdc {
+namespace {
+
+std::optional<Datum> read_instant(const Layout &layout, const char *text)
+{
+    return text != nullptr ? std::optional(pg::from_text(text, layout.instant_type())) : std::nullopt;
+}
+
+std::optional<Datum> less(const Layout &layout, std::optional<Datum> instant, const char *distance)
+{
+    return instant && distance != nullptr ? std::optional(pg::subtract(*instant, layout.instant_type(), distance))
+                                          : std::nullopt;
+}
+
+} // namespace
 
 const char *read_distance(const Flow &flow, const char *text, const char *argument, const char *column, Oid measured)
 {
@@ -35,22 +49,37 @@ const char *read_distance(const Flow &flow, const char *text, const char *argume
     return text;
 }
 
+std::optional<Datum> later_of(const Layout &layout, std::optional<Datum> a, std::optional<Datum> b)
+{
+    return !b || (a && layout.compare_instants(*a, *b) > 0) ? a : b;
+}
+
 std::optional<Datum> pruned_before(const Layout &layout)
 {
-    const char *text = layout.flow.progress.pruned_before;
-    return text != nullptr ? std::optional(pg::from_text(text, layout.instant_type())) : std::nullopt;
+    return read_instant(layout, layout.flow.progress.pruned_before);
+}
+
+std::optional<Datum> known_from(const Layout &layout)
+{
+    return later_of(layout, pruned_before(layout), layout.rules.history_from);
 }
 
 std::optional<Datum> earliest_allowed(const Layout &layout)
 {
-    const Progress &progress = layout.flow.progress;
-    const pg::Type type = layout.instant_type();
-    const std::optional<Datum> earliest = pruned_before(layout);
-    if (progress.newest == nullptr || layout.flow.options.max_lateness == nullptr)
-        return earliest;
+    const std::optional<Datum> newest = read_instant(layout, layout.flow.progress.newest);
+    return later_of(layout, known_from(layout), less(layout, newest, layout.flow.options.max_lateness));
+}
 
-    const Datum limit = pg::subtract(pg::from_text(progress.newest, type), type, layout.flow.options.max_lateness);
-    return earliest && layout.compare_instants(*earliest, limit) > 0 ? earliest : limit;
+std::optional<Datum> present_instant(const Layout &layout, TimestampTz now)
+{
+    const pg::Type type = layout.instant_type();
+    return pg::is_date_or_time(type.oid) ? pg::instant_as(now, type)
+                                         : read_instant(layout, layout.flow.progress.newest);
+}
+
+std::optional<Datum> history_cut_off(const Layout &layout, TimestampTz now)
+{
+    return less(layout, present_instant(layout, now), layout.flow.options.keep_history);
 }
 
 } // namespace cdc

@@ -32,6 +32,14 @@ Vec<pg::Type> event_types(const Flow &flow, const Offer &offer, Span<FlowColumn 
     return types;
 }
 
+Vec<pg::Type> with_cause(Span<pg::Type> types)
+{
+    Vec<pg::Type> all;
+    all.append(types);
+    all.push(pg::plain_type(JSONBOID));
+    return all;
+}
+
 scd::ColumnRule rule_of(const Layout &layout, const FlowColumn &column)
 {
     const Pass pass = layout.pass;
@@ -67,8 +75,11 @@ scd::Rules rules_of(const Layout &layout)
                      layout.flow.columns.find([](const FlowColumn &column) { return column.ignores_nulls; }) != nullptr;
     if (options.first_valid_from != nullptr)
         rules.first_start = pg::from_text(options.first_valid_from, layout.instant_type());
+    if (const char *start = layout.flow.progress.history_from)
+        rules.history_from = pg::from_text(start, layout.instant_type());
     rules.retime = (in_order || layout.pass.corrects) && !layout.sequence.empty();
     rules.recall = scd::recall_for(rules, in_order, !layout.sequence.empty());
+    rules.keeps_causes = options.context;
     rules.width = layout.width();
     rules.sequence_count = layout.types.size() - layout.width();
 
@@ -100,7 +111,7 @@ scd::Row unknown_key_of(const Layout &layout)
 Layout::Layout(const Flow &flow, const Offer &offer, Pass pass)
     : flow(flow), offer(offer), pass(pass), held(flow.held_columns()),
       sequence(flow.in_role(&FlowColumn::sequence_position)), types(event_types(flow, offer, held, sequence)),
-      shape(flow, types), cells(types)
+      shape(flow, types), cells(with_cause(types))
 {
     for (FlowColumn *column : flow.in_role(&FlowColumn::key_position)) {
         keys.push(held.index_of(column));

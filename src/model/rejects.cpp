@@ -118,6 +118,14 @@ int64 Rejects::write(int64 batch_id, int64 earlier)
     return count;
 }
 
+const char *reason_without_values(const char *reason, bool is_from_view)
+{
+    const char *quoted = strstr(reason, ": ");
+    if (is_from_view)
+        return "the view could not compute the row";
+    return quoted != nullptr ? pnstrdup(reason, quoted - reason) : reason;
+}
+
 pg::Sorter &read_rejects(const Flow &flow, const char *columns, std::initializer_list<Oid> types, const char *condition)
 {
     Vec<pg::Type> shape{pg::plain_type(INT8OID), pg::plain_type(INT8OID)};

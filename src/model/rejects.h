@@ -45,6 +45,9 @@ private:
     const char *first_reason_ = nullptr;
 };
 
+// A reason may quote the server's message, and that a value. One for a row that a view could not compute may be no
+// more.
+const char *reason_without_values(const char *reason, bool is_from_view);
 // The batch_id, the ordinal and these columns of the flow's rejects, in order. They are copied, because a user's code
 // must not run while they are read.
 pg::Sorter &read_rejects(const Flow &flow, const char *columns, std::initializer_list<Oid> types,

@@ -58,6 +58,10 @@ constexpr std::array dimension_roles{
     Role{"_batch_id", &FlowOptions::batch_id_column, Need::Always, of_type<INT8OID>, Change::Values,
          Role::Optional | Role::Assignable,
          [](const Shape &, const Makings &from, int) { return known(Int64GetDatum(from.batch_id)); }},
+    Role{"_changed_by", &FlowOptions::changed_by_column, Need::Context, of_type<JSONBOID>, Change::Values, Role::Probed,
+         [](const Shape &, const Makings &from, int) { return cell_of(from.row.changed_by, 0); }},
+    Role{"_closed_by", &FlowOptions::closed_by_column, Need::HistoryContext, of_type<JSONBOID>, Change::Period, Role::Probed,
+         [](const Shape &, const Makings &from, int) { return cell_of(from.row.to ? from.row.closed_by : scd::Row{}, 0); }},
 };
 
 constexpr Role stream_role(const char *name, decltype(Role::type) type, decltype(Role::value) value)
@@ -110,7 +114,9 @@ const Role previous_role{nullptr, nullptr, Need::Request, nullptr, Change::Value
 bool Role::is_needed_by(const FlowOptions &options) const
 {
     return need == Need::Always || (need == Need::History && options.scd_type == 2) ||
-           (need == Need::MarkedDeletes && options.deletes == Deletes::Mark);
+           (need == Need::MarkedDeletes && options.deletes == Deletes::Mark) ||
+           (need == Need::Context && options.context) ||
+           (need == Need::HistoryContext && options.context && options.scd_type == 2);
 }
 
 Vec<const Role *> added_roles(const FlowOptions &options)

@@ -23,7 +23,7 @@ class Shape;
 // What a column is for.
 struct Role {
     // Which flows have it.
-    enum class Need { Always, History, MarkedDeletes, Request };
+    enum class Need { Always, History, MarkedDeletes, Context, HistoryContext, Request };
     // What changes it in a stored row.
     enum class Change { Period, Values, Nothing };
     enum Trait : unsigned {

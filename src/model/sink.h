@@ -17,6 +17,9 @@ protected:
     ~LiveRows() = default;
 };
 
+// A replacement may be wrapped in an object with this key. An event then keeps a value that the key's current row has.
+inline constexpr const char *unless_current = "unless_current";
+
 // The defaults are those of a target with no keys, which only appends.
 class Sink {
 public:
@@ -31,7 +34,19 @@ public:
         return false;
     }
     // Of the key's latest event, until the next call on the sink. Empty if it has had none.
-    virtual std::optional<scd::Value> latest_instant(scd::Row /*key*/) { return std::nullopt; }
+    virtual scd::Row latest_sequence(scd::Row /*key*/) { return {}; }
+    std::optional<scd::Value> latest_instant(scd::Row key)
+    {
+        const scd::Row latest = latest_sequence(key);
+        return latest ? std::optional(latest.values[0]) : std::nullopt;
+    }
+    // Visits each erasure of the event's key that the event is not after, oldest first. `visit` gets a jsonb with the
+    // texts that replace values, by the source's column names, or NULL if the key was removed. It also gets the
+    // values of the key's current row, or an empty row.
+    virtual void for_each_erasure(const scd::Event &, bool /*is_bad*/,
+                                  Callback<void(NullableDatum, scd::Row)> /*visit*/)
+    {
+    }
 
     // Why the event is too wide to be taken, or null.
     virtual const char *misfit(const scd::Event &) const { return nullptr; }

@@ -3,6 +3,7 @@
 #include "capture/purge.h"
 #include "catalog/store.h"
 #include "flow/batch.h"
+#include "flow/expire.h"
 #include "flow/graph.h"
 #include "flow/isolation.h"
 #include "flow/locks.h"
@@ -68,31 +69,19 @@ bool skips_paused(Oid target)
     return true;
 }
 
-// Applies what was pending at the first batch and no more, so that it ends however fast the writers are.
-ErrorData *drain(Oid target, std::optional<int64> batch_size)
+// Repeats a step, each time in a transaction of its own under the flow's lock, until it returns false or the flow is
+// paused. A failure is recorded, and returned unless the flow was dropped.
+ErrorData *repeat_on_flow(Oid target, bool &is_paused, Callback<bool(Flow &, TimestampTz started_at)> step)
 {
-    std::optional<int64> left;
-    while (left != 0) {
+    for (bool more = !is_paused; more;) {
         const TimestampTz started_at = GetCurrentTimestamp();
         ErrorData *error = in_transaction([&] {
             // Its tables may be locked for the very work that it was paused for. And a pause may commit while we wait.
             std::optional<Flow> locked;
             if (!skips_paused(target))
                 locked = flow::lock_flow(target, "run its flow");
-            if (!locked || skips_paused(target)) {
-                left = 0;
-                return;
-            }
-            Flow &flow = *locked;
-            const bool was_loaded = flow.progress.loaded;
-            const flow::BatchResult batch = flow::apply_batch(flow, {{batch_size, std::nullopt, false, true}});
-            check_constraints();
-            if (!batch.more && (was_loaded || flow.captures.empty()))
-                left = 0;
-            else
-                left = left ? std::max<int64>(0, *left - batch.consumed) : count_pending(flow);
-            if (batch.batch_id)
-                report_progress(flow, batch, started_at, *left);
+            is_paused = !locked || skips_paused(target);
+            more = !is_paused && step(*locked, started_at);
         });
         if (error == nullptr)
             continue;
@@ -106,6 +95,37 @@ ErrorData *drain(Oid target, std::optional<int64> batch_size)
         return dropped ? nullptr : error;
     }
     return nullptr;
+}
+
+// Applies what was pending at the first batch and no more, so that it ends however fast the writers are. Old versions
+// go only after that, or pending events would become too late.
+ErrorData *run_flow(Oid target, std::optional<int64> batch_size)
+{
+    std::optional<int64> left;
+    bool is_paused = false;
+    bool expires = false;
+    ErrorData *error = repeat_on_flow(target, is_paused, [&](Flow &flow, TimestampTz started_at) {
+        const bool was_loaded = flow.progress.loaded;
+        const flow::BatchResult batch = flow::apply_batch(flow, {{batch_size, std::nullopt, false, true}});
+        check_constraints();
+        if (!batch.more && (was_loaded || flow.captures.empty()))
+            left = 0;
+        else
+            left = left ? std::max<int64>(0, *left - batch.consumed) : count_pending(flow);
+        if (batch.batch_id)
+            report_progress(flow, batch, started_at, *left);
+        expires = flow.options.keep_history != nullptr;
+        return left != 0;
+    });
+    if (error != nullptr || !expires)
+        return error;
+
+    const TimestampTz now = GetCurrentTimestamp();
+    return repeat_on_flow(target, is_paused, [&](Flow &flow, TimestampTz) {
+        const bool more = flow::expire_versions(flow, now, batch_size.value_or(rows_per_purge));
+        check_constraints();
+        return more;
+    });
 }
 
 ErrorData *purge_capture(int32 id)
@@ -167,7 +187,7 @@ void run(std::optional<Oid> target, std::optional<int64> batch_size)
 
     Vec<Failure> failures;
     for (int i = 0; i < flows.size(); i++) {
-        if (const ErrorData *error = drain(flows[i].target, batch_size))
+        if (const ErrorData *error = run_flow(flows[i].target, batch_size))
             failures.push({names[i], error});
     }
     for (const int32 capture : captures) {

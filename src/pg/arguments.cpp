@@ -1,6 +1,8 @@
 #include "pg/arguments.h"
 
+#include "pg/cast.h"
 #include "pg/error.h"
+#include "pg/session.h"
 
 namespace cdc::pg {
 
@@ -51,6 +53,23 @@ Interval Arguments::duration(const char *name) const
     return *DatumGetIntervalP(value);
 }
 
+Datum Arguments::converted(const char *name, Type type) const
+{
+    Datum value = required(name, type_of(name));
+    const Oid given =
+        type_of(name) == TEXTOID ? TEXTOID : getBaseType(get_fn_expr_argtype(info_->flinfo, position_of(name)));
+    type.typmod = -1;
+    reading_argument(name, psprintf("Give a value of type %s.", type_name(type)), [&] {
+        if (given == TEXTOID)
+            value = from_text(TextDatumGetCString(value), type);
+        else if (can_assign(given, type.oid))
+            value = Cast(plain_type(given), type).convert(value).value;
+        else
+            fail(ERRCODE_DATATYPE_MISMATCH, psprintf("it has type %s", format_type_be(given)), nullptr);
+    });
+    return value;
+}
+
 Oid Arguments::relation(const char *name) const
 {
     const Oid oid = DatumGetObjectId(required(name, REGCLASSOID));
@@ -87,7 +106,7 @@ std::optional<int64> Arguments::optional_bigint(const char *name) const
 
 std::optional<TimestampTz> Arguments::optional_time(const char *name) const
 {
-    return is_null(name) ? std::nullopt : std::optional(DatumGetTimestampTz(required(name, TIMESTAMPTZOID)));
+    return is_null(name) ? std::nullopt : std::optional(time(name));
 }
 
 std::optional<Oid> Arguments::optional_relation(const char *name) const

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pg/relation.h"
+#include "pg/types.h"
 
 namespace cdc::pg {
 
@@ -19,6 +20,10 @@ public:
     bool boolean(const char *name) const { return DatumGetBool(required(name, BOOLOID)); }
     int32 integer(const char *name) const { return DatumGetInt32(required(name, INT4OID)); }
     int64 bigint(const char *name) const { return DatumGetInt64(required(name, INT8OID)); }
+    TimestampTz time(const char *name) const { return DatumGetTimestampTz(required(name, TIMESTAMPTZOID)); }
+    Datum json(const char *name) const { return required(name, JSONBOID); }
+    // For one of any type: as that type, by an assignment cast, or read if it is a text.
+    Datum converted(const char *name, Type type) const;
     Interval duration(const char *name) const;
     Oid relation(const char *name) const;
     // The table whose row type an argument such as NULL::customers has. Locked, so that the type stays as it is.

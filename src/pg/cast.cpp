@@ -96,6 +96,14 @@ bool is_zone_name(const char *zone)
     return zone != nullptr && (pg_strcasecmp(zone, "UTC") == 0 || strchr(zone, '/') != nullptr);
 }
 
+NullableDatum from_text_or_null(const char *text, Type type)
+{
+    NullableDatum cell{0, true};
+    if (text != nullptr)
+        catching_bad_data([&] { cell = {from_text(text, type), false}; });
+    return cell;
+}
+
 const char *converted_text(const char *text, Type from, Type to, CastSettings settings)
 {
     if (text == nullptr)

@@ -40,6 +40,8 @@ bool adds_or_drops_zone(Oid from, Oid to);
 // Whether it means the same as a setting and after AT TIME ZONE, which an abbreviation or an offset may not.
 bool is_zone_name(const char *zone);
 
+// NULL for null, and for a text that is no value of the type.
+NullableDatum from_text_or_null(const char *text, Type type);
 // For a value that is kept as text, or null.
 const char *converted_text(const char *text, Type from, Type to, CastSettings settings);
 

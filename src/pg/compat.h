@@ -49,6 +49,16 @@ inline bool sets_access_method([[maybe_unused]] const AlterTableCmd &step)
 #endif
 }
 
+// From 18 on, a query's output reaches the expressions of its GROUP BY through an entry of their own.
+inline List *grouped_expressions([[maybe_unused]] const RangeTblEntry &entry)
+{
+#if PG_VERSION_NUM >= 180000
+    return entry.groupexprs;
+#else
+    return NIL;
+#endif
+}
+
 // Before 16, the server's tree walkers take a function whose parameters are not declared.
 template <typename Result>
 auto for_walker(Result (*visit)(Node *, void *))

@@ -12,7 +12,8 @@ void report(int level, int sqlstate, const char *message, const char *hint, cons
     errmsg("%s", message);
     if (detail != nullptr)
         errdetail("%s", detail);
-    errhint("%s", hint);
+    if (hint != nullptr)
+        errhint("%s", hint);
     errfinish(place.file, place.line, place.function);
 }
 

@@ -40,4 +40,25 @@ Node *without_relabeling(Node *node)
     return node;
 }
 
+Node *cast_argument(Node *node)
+{
+    switch (nodeTag(node)) {
+    case T_RelabelType:
+        return as_node(castNode(RelabelType, node)->arg);
+    case T_CoerceViaIO:
+        return as_node(castNode(CoerceViaIO, node)->arg);
+    case T_CoerceToDomain:
+        return as_node(castNode(CoerceToDomain, node)->arg);
+    case T_CollateExpr:
+        return as_node(castNode(CollateExpr, node)->arg);
+    case T_FuncExpr: {
+        const FuncExpr &call = *castNode(FuncExpr, node);
+        const bool is_cast = call.funcformat == COERCE_EXPLICIT_CAST || call.funcformat == COERCE_IMPLICIT_CAST;
+        return is_cast ? static_cast<Node *>(linitial(call.args)) : nullptr;
+    }
+    default:
+        return nullptr;
+    }
+}
+
 } // namespace cdc::pg

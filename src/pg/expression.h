@@ -32,5 +32,7 @@ void for_each_node(Node *tree, Callback<void(Node *)> visit);
 Node *with_replacements(Node *tree, Callback<Node *(Node *)> replace);
 // Without the casts around it that change no bytes.
 Node *without_relabeling(Node *node);
+// What the node casts or collates, or null if it does something else.
+Node *cast_argument(Node *node);
 
 } // namespace cdc::pg

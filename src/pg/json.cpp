@@ -15,6 +15,15 @@ TupleDesc record_of(Span<Field> fields, bool as_text)
     return BlessTupleDesc(shape);
 }
 
+JsonbValue as_string(const char *string)
+{
+    JsonbValue value{};
+    value.type = string != nullptr ? jbvString : jbvNull;
+    value.val.string.val = const_cast<char *>(string);
+    value.val.string.len = string != nullptr ? static_cast<int>(strlen(string)) : 0;
+    return value;
+}
+
 } // namespace
 
 JsonShape::JsonShape(Span<Field> fields)
@@ -43,6 +52,23 @@ Datum JsonShape::convert_as(TupleDesc shape, const Datum *values, const bool *nu
     return from_text(TextDatumGetCString(DirectFunctionCall1(row_to_json, record)), plain_type(JSONBOID));
 }
 
+void JsonBuilder::add(const char *key, JsonbValue value)
+{
+    JsonbValue name = as_string(key);
+    pushJsonbValue(&state_, WJB_KEY, &name);
+    pushJsonbValue(&state_, WJB_VALUE, &value);
+}
+
+void JsonBuilder::add_string(const char *key, const char *string)
+{
+    add(key, as_string(string));
+}
+
+Datum JsonBuilder::finish()
+{
+    return JsonbPGetDatum(JsonbValueToJsonb(pushJsonbValue(&state_, WJB_END_OBJECT, nullptr)));
+}
+
 bool for_each_member(Datum object, Callback<void(const char *key, const JsonbValue &)> visit)
 {
     Jsonb *json = DatumGetJsonbP(object);
@@ -60,6 +86,21 @@ bool for_each_member(Datum object, Callback<void(const char *key, const JsonbVal
     return true;
 }
 
+void for_each_element(Datum jsonb, Callback<void(const JsonbValue &)> visit)
+{
+    Jsonb *json = DatumGetJsonbP(jsonb);
+    if (!JB_ROOT_IS_ARRAY(json)) {
+        visit(*as_json_value(JsonbPGetDatum(json)));
+        return;
+    }
+    JsonbIterator *walk = JsonbIteratorInit(&json->root);
+    JsonbValue item;
+    for (JsonbIteratorToken token; (token = JsonbIteratorNext(&walk, &item, true)) != WJB_DONE;) {
+        if (token == WJB_ELEM)
+            visit(item);
+    }
+}
+
 const JsonbValue *member_of(const JsonbValue *object, const char *key)
 {
     if (object == nullptr || object->type != jbvBinary || !JsonContainerIsObject(object->val.binary.data))
@@ -74,6 +115,11 @@ const JsonbValue *as_json_value(Datum jsonb)
     return value;
 }
 
+Datum as_jsonb(JsonbValue value)
+{
+    return JsonbPGetDatum(JsonbValueToJsonb(&value));
+}
+
 const char *string_of(const JsonbValue &value)
 {
     return value.type == jbvString ? pnstrdup(value.val.string.val, value.val.string.len) : nullptr;
@@ -86,8 +132,7 @@ NullableDatum from_json(const JsonbValue &value, Type type)
     const bool is_json = type.oid == JSONOID || type.oid == JSONBOID;
     if (value.type == jbvString && !is_json)
         return {from_text(string_of(value), type), false};
-    JsonbValue copy = value;
-    const Datum json = JsonbPGetDatum(JsonbValueToJsonb(&copy));
+    const Datum json = as_jsonb(value);
     if (value.type != jbvBinary || is_json)
         return {from_text(to_text(json, JSONBOID), type), false};
     const std::optional<Datum> result =

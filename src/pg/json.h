@@ -20,13 +20,30 @@ private:
     TupleDesc textual_;
 };
 
+// Builds an object. A member replaces an earlier one with its key. Keys and values must last until finish.
+class JsonBuilder {
+public:
+    JsonBuilder() { pushJsonbValue(&state_, WJB_BEGIN_OBJECT, nullptr); }
+
+    void add(const char *key, JsonbValue value);
+    // Null gives JSON's null.
+    void add_string(const char *key, const char *string);
+    Datum finish();
+
+private:
+    JsonbParseState *state_ = nullptr;
+};
+
 // Returns false if the jsonb is no object.
 bool for_each_member(Datum object, Callback<void(const char *key, const JsonbValue &)> visit);
 
+// The elements of an array, or else the value itself.
+void for_each_element(Datum jsonb, Callback<void(const JsonbValue &)> visit);
 // Null if `object` is null or no object, or lacks the key.
 const JsonbValue *member_of(const JsonbValue *object, const char *key);
 const JsonbValue *as_json_value(Datum jsonb);
 
+Datum as_jsonb(JsonbValue value);
 // Null unless it is a string.
 const char *string_of(const JsonbValue &value);
 

@@ -51,6 +51,14 @@ const char *index_column(Form_pg_index index, int position)
     return get_attname(index->indrelid, index->indkey.values[position], true);
 }
 
+Vec<const char *> key_columns(Form_pg_index index)
+{
+    Vec<const char *> names;
+    for (int i = 0; i < index->indnkeyatts; i++)
+        names.push(index_column(index, i));
+    return names;
+}
+
 // Empty for a table that is no partition, or has just been dropped.
 std::optional<FormData_pg_inherits> link_to_parent(Oid table)
 {
@@ -194,10 +202,20 @@ Vec<const char *> primary_key_of(Oid table)
 {
     Vec<const char *> names;
     for_each_index(table, [&](Form_pg_index index) {
-        for (int i = 0; index->indisprimary && i < index->indnkeyatts; i++)
-            names.push(index_column(index, i));
+        if (index->indisprimary)
+            names = key_columns(index);
     });
     return names;
+}
+
+Vec<Span<const char *>> unique_keys_of(Oid table)
+{
+    Vec<Span<const char *>> keys;
+    for_each_index(table, [&](Form_pg_index index) {
+        if (const Vec<const char *> names = key_columns(index); index->indisunique && !names.contains(nullptr))
+            keys.push(names);
+    });
+    return keys;
 }
 
 Oid unique_index_within(Oid table, const Vec<const char *> &columns)

@@ -81,6 +81,8 @@ Vec<Field> fields_of(const Span<Item> &items)
 
 const Column *named(Span<Column> columns, const char *name);
 Vec<const char *> primary_key_of(Oid table);
+// The columns of each unique index that is on plain columns.
+Vec<Span<const char *>> unique_keys_of(Oid table);
 // The oldest unique index that lies within these columns, or InvalidOid.
 Oid unique_index_within(Oid table, const Vec<const char *> &columns);
 inline bool is_unique_on(Oid table, const Vec<const char *> &columns)

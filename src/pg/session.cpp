@@ -66,6 +66,11 @@ void as_owner(Oid role, const char *time_zone, Action body)
     });
 }
 
+void past_forced_row_security(Action body)
+{
+    with_identity(GetUserId(), SECURITY_NOFORCE_RLS, body);
+}
+
 void as_superuser(Action body)
 {
     with_identity(BOOTSTRAP_SUPERUSERID, 0, body);

@@ -12,6 +12,8 @@ void as_role(Oid role, Action body);
 void as_owner(Oid role, const char *time_zone, Action body);
 // Within one of the above, changes a setting until it ends.
 void set_locally(const char *name, const char *value);
+// Lets the current role reach all rows of its own tables, as it does without FORCE ROW LEVEL SECURITY.
+void past_forced_row_security(Action body);
 // Only for built-in code that touches the extension's own objects.
 void as_superuser(Action body);
 

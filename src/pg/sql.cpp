@@ -48,6 +48,12 @@ Sql &Sql::operator<<(Operator op)
     return *this;
 }
 
+const char *comparable(const char *column, Oid base_type)
+{
+    return type_is_enum(base_type) ? (Sql() << Ident{column} << "::" << plain_type(base_type)).text()
+                                   : quote_identifier(column);
+}
+
 const char *name_list(const Vec<const char *> &names)
 {
     Sql list;

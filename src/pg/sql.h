@@ -59,6 +59,8 @@ private:
     StringInfoData text_{};
 };
 
+// A source's column, for one side of an Operator. The server compares a domain over an enum only when it is cast.
+const char *comparable(const char *column, Oid base_type);
 // Quoted, with commas.
 const char *name_list(const Vec<const char *> &names);
 const char *constraint_name(Oid constraint);

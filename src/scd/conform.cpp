@@ -15,7 +15,7 @@ Conformer::Conformer(const Rules &rules, Cells &cells, Stored &stored, Changes &
 void Conformer::conform_key(Row last, const bool *ceasing)
 {
     const Columns instant = rules_.instant(*columns_.cells);
-    bool is_first = true;
+    bool is_first = !rules_.history_from;
     for (const TargetRow *row = stored_.first_row(); row != nullptr; row = stored_.next_row()) {
         columns_.cells->allow_cancel();
         TargetRow wanted = *row;

@@ -21,10 +21,12 @@ void Fold::fold_key(KeyEvents &events, Row latest_values)
 {
     overwriting_ = latest_values;
     const TargetRow *last = stored_.last_row();
-    if (last != nullptr && !last->to)
+    if (last != nullptr && !last->to) {
         after_.assign(*last);
-    else
+    } else {
         after_.clear(last != nullptr ? last->values : Row{});
+        after_.assign_cause(last != nullptr ? last->closed_by : Row{});
+    }
 
     const Row latest = rules_.retime || rules_.recall == Recall::LastInstant ? find_latest(last) : Row{};
     intake_.start(events, latest);
@@ -108,6 +110,7 @@ void Fold::resume(Value instant, const TargetRow *last, Row latest)
 void Fold::resume_period(const TargetRow *period)
 {
     const bool memo_has_state = memo_ != nullptr && memo_->kind == MemoKind::Before;
+    before_.assign_cause(period != nullptr ? period->changed_by : Row{});
     if (period != nullptr)
         before_.assign(values_until(sequence_, *period, memo_), period->deleted);
     else if (periods_.is_before_first())
@@ -201,7 +204,7 @@ void Fold::apply_new_events()
         if (event->operation == Operation::Touch)
             continue;
         apply_truncates(event->sequence);
-        apply(event->operation == Operation::Delete, event->values, event->omitted);
+        apply(event->operation == Operation::Delete, event->values, event->omitted, event->cause);
         last_event_.assign(event->sequence);
     }
 }
@@ -231,7 +234,7 @@ void Fold::merge_events()
             winner.values = inheriting_.row();
         }
         apply_truncates(winner.sequence);
-        apply(winner.deleted, winner.values, winner.omitted);
+        apply(winner.deleted, winner.values, winner.omitted, old_wins ? Row{} : fresh->cause);
 
         const bool needed = rules_.recall == Recall::Everything && !is_implied(winner);
         const bool in_ledger = order <= 0 && !implied;
@@ -279,13 +282,13 @@ std::optional<Memo> Fold::implied_event() const
     return std::nullopt;
 }
 
-void Fold::apply(bool deletes, Row values, const bool *omitted)
+void Fold::apply(bool deletes, Row values, const bool *omitted, Row cause)
 {
     had_event_ = true;
     if (deletes)
-        after_.remove();
+        after_.remove(cause);
     else
-        after_.upsert(values, omitted);
+        after_.upsert(values, omitted, cause);
 }
 
 // Applies this instant's truncates up to a sequence, or all of them.

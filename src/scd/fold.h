@@ -35,7 +35,7 @@ private:
     std::optional<Memo> implied_event() const;
     bool is_implied(const Memo &event) const;
     bool is_same_event(const Memo &a, const Memo &b) const;
-    void apply(bool deletes, Row values, const bool *omitted);
+    void apply(bool deletes, Row values, const bool *omitted, Row cause = {});
     void apply_truncates(Row through);
     void skip_truncates_before(Value instant);
     void take_memo(MemoKind kind, Row values, bool deleted);

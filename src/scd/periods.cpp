@@ -4,7 +4,7 @@ namespace cdc::scd {
 
 RowHolder::RowHolder(const Rules &rules, Cells &cells)
     : has_period_(rules.type == Type::History), values_(rules.values(cells)), from_(rules.instant(cells)),
-      to_(rules.instant(cells))
+      to_(rules.instant(cells)), changed_by_(rules.cause(cells)), closed_by_(rules.cause(cells))
 {
 }
 
@@ -14,6 +14,10 @@ void RowHolder::assign(const TargetRow &from)
     row_ = from;
     values_.assign(from.values);
     row_.values = values_.row();
+    changed_by_.assign(from.changed_by);
+    row_.changed_by = changed_by_.row();
+    closed_by_.assign(from.closed_by);
+    row_.closed_by = closed_by_.row();
     if (!has_period_)
         return;
     from_.assign(from.from);
@@ -37,7 +41,8 @@ const TargetRow *Periods::resume(Value instant, const TargetRow *last, const Mem
     const bool late = last != nullptr && instant_.compare_first(last->from, instant) >= 0;
     const TargetRow *earlier = late ? stored_.last_row_before(instant) : last;
     const bool is_within = earlier != nullptr && (!earlier->to || instant_.compare_first(*earlier->to, instant) >= 0);
-    is_before_first_ = earlier == nullptr || (is_within && is_backdated(rules_, *values_.cells, *earlier, memo));
+    is_before_first_ = earlier == nullptr ? last == nullptr || !rules_.history_from
+                                          : is_within && is_backdated(rules_, *values_.cells, *earlier, memo);
     stretch_open_ = is_within && !is_before_first_;
     if (is_within) {
         current_.assign(*earlier);
@@ -91,7 +96,7 @@ bool Periods::parts_equal_periods(Value instant) const
 void Periods::advance(Value instant, const State &before, const State &after, bool boundary)
 {
     if (boundary && stretch_open_)
-        close_stretch(before, instant);
+        close_stretch(before, instant, after.cause());
 
     const TargetRow *starting = starting_at(instant);
     if (starting != nullptr || ends_at(instant))
@@ -116,7 +121,7 @@ void Periods::advance(Value instant, const State &before, const State &after, bo
 void Periods::finish(const State &last)
 {
     if (stretch_open_)
-        close_stretch(last, std::nullopt);
+        close_stretch(last, std::nullopt, {});
     leave_current();
 }
 
@@ -131,7 +136,7 @@ void Periods::claim_current()
     stretch_claim_ = Claim::EqualToCurrent;
 }
 
-void Periods::close_stretch(const State &last, std::optional<Value> end)
+void Periods::close_stretch(const State &last, std::optional<Value> end, Row closed_by)
 {
     TargetRow stretch;
     if (latest_)
@@ -140,6 +145,8 @@ void Periods::close_stretch(const State &last, std::optional<Value> end)
     stretch.deleted = last.deleted();
     stretch.from = stretch_start_.first();
     stretch.to = end;
+    stretch.changed_by = last.cause();
+    stretch.closed_by = closed_by;
     stretch_open_ = false;
 
     if (stretch_claim_ == Claim::EqualToCurrent)
@@ -189,9 +196,12 @@ void Periods::overwrite(const TargetRow &stored, TargetRow wanted)
         wanted.values = inheriting_.row();
     }
     const bool same_end = stored.to && wanted.to ? same(*stored.to, *wanted.to) : !stored.to && !wanted.to;
-    if (stored.deleted != wanted.deleted || !values_.identical(stored.values, wanted.values))
+    const Columns cause = rules_.cause(*values_.cells);
+    if (stored.deleted != wanted.deleted || !values_.identical(stored.values, wanted.values) ||
+        !cause.identical(stored.changed_by, wanted.changed_by))
         changes_.update_row(wanted);
-    else if (!same_end || !same(stored.from, wanted.from))
+    else if (!same_end || (wanted.to && !cause.identical(stored.closed_by, wanted.closed_by)) ||
+             !same(stored.from, wanted.from))
         changes_.move_row(wanted);
 }
 

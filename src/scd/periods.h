@@ -25,6 +25,8 @@ private:
     RowCopy values_;
     RowCopy from_;
     RowCopy to_;
+    Cause changed_by_;
+    Cause closed_by_;
 };
 
 class Periods {
@@ -54,7 +56,7 @@ public:
 private:
     bool same(Value a, Value b) const { return instant_.compare_first(a, b) == 0; }
     void set_upcoming(const TargetRow *row);
-    void close_stretch(const State &last, std::optional<Value> end);
+    void close_stretch(const State &last, std::optional<Value> end, Row closed_by);
     void leave_current();
     void claim_current();
     void overwrite(const TargetRow &stored, TargetRow wanted);

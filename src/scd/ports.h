@@ -27,6 +27,8 @@ struct Event {
     bool yields = false;
     // For each column, whether a NULL there is no value, but says nothing. Null if the upsert sets them all.
     const bool *omitted = nullptr;
+    // Who made the change: one value, or an empty row. Only for Rules::keeps_causes, as are a target row's two.
+    Row cause{};
 };
 
 // In order of arrival under Rules::retime. Otherwise by sequence, and within a tie the last arrival first.
@@ -68,14 +70,17 @@ struct TargetRow {
     RowId id;
     // For a new row that brings its surrogate key along.
     std::optional<std::int64_t> number;
+    Row changed_by;
+    Row closed_by; // type 2
 };
 
 // A key's periods from elsewhere, by start. None is empty, and none overlaps another.
 class KeyPeriods {
 public:
     virtual const TargetRow *next() = 0;
-    // The last one is not taken, as the target's own history has begun by then.
-    virtual void pass_over() = 0;
+    // The last one is not taken: the target's own history has begun by then, or no longer reaches back so far.
+    enum class Why : std::uint8_t { Covered, Expired };
+    virtual void pass_over(Why why) = 0;
 
 protected:
     ~KeyPeriods() = default;

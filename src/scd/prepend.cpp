@@ -21,10 +21,12 @@ void Prepender::prepend_key(KeyPeriods &periods, std::optional<Value> lacking_at
     const std::optional<Value> limit = first_ ? first_->from : lacking_at;
     while (const TargetRow *period = periods.next()) {
         instant_.cells->allow_cancel();
-        if (!limit || before(period->from, *limit))
-            take(*period, lacking_at);
+        if (limit && !before(period->from, *limit))
+            periods.pass_over(KeyPeriods::Why::Covered);
+        else if (has_expired(*period))
+            periods.pass_over(KeyPeriods::Why::Expired);
         else
-            periods.pass_over();
+            take(*period, lacking_at);
     }
 
     // A period that brings a surrogate key must stay a row, as facts refer to it.
@@ -37,6 +39,14 @@ void Prepender::prepend_key(KeyPeriods &periods, std::optional<Value> lacking_at
         write_held(first_ ? std::optional(first_->from) : std::nullopt);
     }
     held_.clear();
+}
+
+// An open period of a key that has none may have ended, and expired, since the history was made.
+bool Prepender::has_expired(const TargetRow &period) const
+{
+    const bool ends_at_first = first_ && (!period.to || before(first_->from, *period.to));
+    return rules_.history_from &&
+           before(ends_at_first ? first_->from : period.to.value_or(period.from), *rules_.history_from);
 }
 
 // Sets first_, with its event's own start if it was backdated and the ledger tells that. Returns whether it does.

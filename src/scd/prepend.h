@@ -14,6 +14,7 @@ public:
     void prepend_key(KeyPeriods &periods, std::optional<Value> lacking_at);
 
 private:
+    bool has_expired(const TargetRow &period) const;
     bool take_first(TargetRow first);
     void take(TargetRow period, std::optional<Value> lacking_at);
     std::optional<Value> first_removal_in(const TargetRow &period);

@@ -51,6 +51,7 @@ void Rewinder::rewind_single_row(Value instant, const Memo *memo)
 {
     const TargetRow *stored = stored_.last_row();
     state_.clear();
+    state_.assign_cause({});
     if (memo == nullptr && stored != nullptr) {
         state_.assign(*stored);
     } else if (memo != nullptr && memo->kind == MemoKind::Before) {

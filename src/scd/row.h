@@ -17,7 +17,7 @@ struct Row {
     explicit operator bool() const { return values != nullptr; }
 };
 
-// Knows the column types. A flow's held columns come first, then its sequence columns.
+// Knows the column types. A flow's held columns come first, then its sequence columns, and then its cause.
 class Cells {
 public:
     virtual int compare(int column, Value a, Value b) = 0;
@@ -100,6 +100,23 @@ private:
     // Assignments alternate between the two, because new values may point into the old ones.
     Buffer used_;
     Buffer spare_;
+};
+
+// A copy of a row's cause, which costs nothing in a flow that keeps none.
+class Cause {
+public:
+    explicit Cause(Columns columns) : columns_(columns), copy_(columns) { copy_.assign(Row{}); }
+
+    void assign(Row cause)
+    {
+        if (columns_.count > 0)
+            copy_.assign(cause);
+    }
+    Row row() const { return columns_.count > 0 ? copy_.row() : Row{}; }
+
+private:
+    Columns columns_;
+    RowCopy copy_;
 };
 
 } // namespace cdc::scd

@@ -40,8 +40,12 @@ struct Rules {
     bool inherits = false;
     // Type 2: where a key's first period starts, unless its event is earlier.
     std::optional<Value> first_start;
+    // Periods that ended before this are gone, so a key's oldest one need not be its first.
+    std::optional<Value> history_from;
     // Never rewrite the past: move an event that is not after its key's latest.
     bool retime = false;
+    // Rows say which event made them. Only for events that come in order, as the ledger has no causes.
+    bool keeps_causes = false;
 
     int width = 0;
     const ColumnRule *columns = nullptr;
@@ -89,6 +93,7 @@ struct Rules {
 
     Columns values(Cells &cells) const { return {&cells, 0, width}; }
     Columns sequence(Cells &cells) const { return {&cells, width, sequence_count}; }
+    Columns cause(Cells &cells) const { return {&cells, width + sequence_count, keeps_causes ? 1 : 0}; }
     // An instant is a value of the first sequence column.
     Columns instant(Cells &cells) const { return {&cells, width, 1}; }
 };

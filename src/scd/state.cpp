@@ -47,6 +47,17 @@ bool is_unchanged(const Rules &rules, Cells &cells, const TargetRow &from, const
     return from.deleted == to.deleted;
 }
 
+bool causes_change(const Rules &rules, Cells &cells, Row live, Row upsert)
+{
+    if (rules.type != Type::History)
+        return !would_keep(rules, cells, live, upsert);
+    for (int column = 0; column < rules.width; column++) {
+        if (!rules.keeps(column, upsert, nullptr) && changes(rules, cells, column, live, upsert))
+            return true;
+    }
+    return false;
+}
+
 Row values_until(Columns instant, const TargetRow &period, const Memo *memo)
 {
     const bool was_overwritten = memo != nullptr && memo->kind == MemoKind::Before &&
@@ -73,7 +84,8 @@ bool has_values(const Rules &rules, const Memo &memo)
 
 State::State(const Rules &rules, Cells &cells)
     : rules_(rules), cells_(cells), has_retired_(rules.has_retired()), overwrites_(rules.overwrites()),
-      values_(rules.values(cells)), previous_(Columns{&cells, 0, rules.type == Type::Previous ? rules.width : 0})
+      values_(rules.values(cells)), previous_(Columns{&cells, 0, rules.type == Type::Previous ? rules.width : 0}),
+      cause_(rules.cause(cells))
 {
 }
 
@@ -97,10 +109,12 @@ void State::assign(const TargetRow &row)
 {
     assign(row.values, row.deleted);
     previous_.assign(row.previous);
+    cause_.assign(row.changed_by);
 }
 
 void State::assign(const State &other)
 {
+    cause_.assign(other.cause());
     if (!other.present_) {
         clear(other.last_values());
         return;
@@ -109,8 +123,10 @@ void State::assign(const State &other)
     previous_.assign(other.previous());
 }
 
-void State::upsert(Row values, const bool *omitted)
+void State::upsert(Row values, const bool *omitted, Row cause)
 {
+    if (rules_.keeps_causes && (!live() || causes_change(rules_, cells_, this->values(), values)))
+        cause_.assign(cause);
     if (!rules_.inherits || !live()) {
         assign(values, false);
         return;
@@ -120,8 +136,10 @@ void State::upsert(Row values, const bool *omitted)
     });
 }
 
-void State::remove()
+void State::remove(Row cause)
 {
+    if (live() && rules_.deletes != Deletes::Ignore)
+        cause_.assign(cause);
     if (rules_.deletes == Deletes::Apply)
         clear();
     else if (rules_.deletes == Deletes::Mark)
@@ -130,6 +148,9 @@ void State::remove()
 
 void State::settle(const State &before, bool parted)
 {
+    // Events that cancel each other within an instant begin no period.
+    if (rules_.keeps_causes && rules_.type == Type::History && !parted && !breaks_from(before))
+        cause_.assign(before.cause());
     if (!present_) {
         clear(before.last_values());
         return;
@@ -177,11 +198,13 @@ void State::store_as_single_row(const TargetRow *stored, Changes &changes) const
     TargetRow row;
     row.values = values();
     row.deleted = deleted();
+    row.changed_by = cause();
     if (rules_.type == Type::Previous)
         row.previous = previous();
     if (stored == nullptr) {
         changes.insert_row(row);
     } else if (stored->deleted != row.deleted || !columns.identical(stored->values, row.values) ||
+               !rules_.cause(cells_).identical(stored->changed_by, row.changed_by) ||
                (row.previous && !columns.identical(stored->previous, row.previous))) {
         row.id = stored->id;
         changes.update_row(row);

@@ -13,6 +13,8 @@ bool would_keep(const Rules &rules, Cells &cells, Row live, Row upsert);
 bool changes(const Rules &rules, Cells &cells, int column, Row from, Row to);
 // Whether none does, and both or neither are marked as deleted.
 bool is_unchanged(const Rules &rules, Cells &cells, const TargetRow &from, const TargetRow &to);
+// Whether an upsert of a live row becomes its cause: in type 2 by beginning a period, and otherwise by any change.
+bool causes_change(const Rules &rules, Cells &cells, Row live, Row upsert);
 // Given a period and the key's first memo from some instant within it: the values that the period had just before
 // that instant. It shows its last ones, but the first event that overwrote them recorded what it found.
 Row values_until(Columns instant, const TargetRow &period, const Memo *memo);
@@ -33,6 +35,8 @@ public:
     bool live() const { return present_ && !deleted_; }
     bool deleted() const { return deleted_; }
     Row values() const { return values_.row(); }
+    // Of the event that made it what it is, present or not.
+    Row cause() const { return cause_.row(); }
     Row previous() const { return previous_.row(); }
     // Where columns are overwritten, a key that is absent has those of its last period. Otherwise an empty row.
     Row last_values() const { return present_ || has_past_ ? values() : Row{}; }
@@ -43,8 +47,9 @@ public:
     void assign(const State &other);
     void assign_previous(Row previous) { previous_.assign(previous); }
 
-    void upsert(Row values, const bool *omitted);
-    void remove();
+    void assign_cause(Row cause) { cause_.assign(cause); }
+    void upsert(Row values, const bool *omitted, Row cause = {});
+    void remove(Row cause = {});
     // Ends an instant that began in state `before`. `parted` begins a type 2 period even if nothing changed.
     void settle(const State &before, bool parted);
 
@@ -68,6 +73,7 @@ private:
     bool deleted_ = false;
     RowCopy values_;
     RowCopy previous_;
+    Cause cause_;
 };
 
 } // namespace cdc::scd

@@ -1,5 +1,6 @@
 #include "source/captured.h"
 
+#include "capture/context.h"
 #include "capture/rewind.h"
 #include "capture/track.h"
 #include "capture/transaction.h"
@@ -23,6 +24,7 @@ Capture join_capture(Oid source, const SourceKind &kind, const FlowOptions &flow
     if (!capture::find_capture(source)) {
         capture::TrackOptions defaults;
         defaults.capture_deletes = kind.is(SourceKind::InOrder);
+        defaults.context = flow.context;
         defaults.implicit = true;
         capture::track(source, defaults);
     }
@@ -36,6 +38,8 @@ Capture join_capture(Oid source, const SourceKind &kind, const FlowOptions &flow
                  "can do without, and not if it reads a view.");
         capture::begin_capturing_deletes(capture);
     }
+    if (flow.context && !capture.context)
+        capture::begin_capturing_context(capture);
     capture::restore(capture);
     catalog::take_lock(catalog::Lock::Readers, capture.id, ShareLock);
     return capture::require_capture(source);
@@ -237,6 +241,8 @@ Input captured_input(const Layout &layout)
     }
     Input input{ids, fields};
     input.version_position = capture::version_column;
+    if (layout.flow.options.context)
+        input.context_position = capture::context_position(layout.flow.captures[0]);
     return input;
 }
 

@@ -285,6 +285,11 @@ void ViewSource::fill(Reading &reading)
     });
 }
 
+void ViewSource::scan_view(Reading &reading, Callback<void(TupleTableSlot *)> visit)
+{
+    with_view_settings([&] { for_each_row(reading, visit); });
+}
+
 Checkpoint ViewSource::repair(Reading &reading)
 {
     Checkpoint reached = flow_.checkpoint();

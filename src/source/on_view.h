@@ -24,6 +24,7 @@ public:
     bool begin_fill() final;
     void fill(Reading &reading) final;
     Checkpoint repair(Reading &reading) final;
+    void scan_view(Reading &reading, Callback<void(TupleTableSlot *)> visit) final;
 
 protected:
     ~ViewSource() = default;

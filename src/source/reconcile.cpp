@@ -21,6 +21,18 @@ bool becomes_event(const Layout &layout, Purpose purpose, Difference difference,
     return difference != Difference::None && (difference != Difference::Superseded || purpose == Purpose::Extract);
 }
 
+// A correction must not bring back a time whose versions have expired.
+void start_within_history(const Layout &layout, scd::Event &event, scd::RowCopy &moved)
+{
+    const std::optional<scd::Value> start = layout.rules.history_from;
+    if (!start || layout.offer.kind->is(SourceKind::InOrder) ||
+        layout.compare_instants(event.sequence.values[0], *start) >= 0)
+        return;
+    const bool null = false;
+    moved.assign_each([&](int column) { return column == 0 ? scd::Row{&*start, &null} : event.sequence; });
+    event.sequence = moved.row();
+}
+
 } // namespace
 
 Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Comparison::Order order,
@@ -30,6 +42,7 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
     Reconciled result;
     std::optional<EventSorter> sorter;
     int64 arrival = 0;
+    scd::RowCopy moved(reading.layout.sequence_columns());
     const auto take = [&](Difference difference, scd::Event event) {
         if (!becomes_event(reading.layout, purpose, difference, event))
             return;
@@ -48,6 +61,8 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
         } else if (event.sequence && (purpose != Purpose::Repair || reading.layout.flow.must_reread())) {
             reading.newest.note(event);
         }
+        if (difference == Difference::Missing && purpose == Purpose::Repair)
+            start_within_history(reading.layout, event, moved);
         event.observed = moment.observed;
         if (sorter)
             sorter->add(event, arrival++);

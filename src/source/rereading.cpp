@@ -6,7 +6,8 @@ namespace cdc::source {
 
 Rereading::Rereading(const Layout &layout, Sink &sink)
     : layout_(layout), sink_(sink), is_new_source_(layout.flow.progress.owed == Owed::Matching),
-      is_feed_(layout.offer.kind->is(SourceKind::Captured)), pruned_before_(pruned_before(layout)),
+      is_feed_(layout.offer.kind->is(SourceKind::Captured)), known_from_(known_from(layout)),
+      history_from_(is_new_source_ ? std::nullopt : layout.rules.history_from),
       latest_(layout.rules.instant(layout.cells))
 {
 }
@@ -24,15 +25,17 @@ scd::KeyEvents &Rereading::at(scd::Row key, scd::KeyEvents &events)
 const scd::Event *Rereading::next()
 {
     for (const scd::Event *event; (event = events_->next()) != nullptr; layout_.cells.allow_cancel()) {
-        // No event is too late for a key of which the flow has nothing.
-        if (!is_known_ || event->operation == scd::Operation::Touch)
+        if (event->operation == scd::Operation::Touch)
             return event;
         const scd::Value instant = event->sequence.values[0];
-        const int order = layout_.compare_instants(instant, latest_.first());
+        // No event is too late for a key of which the flow has nothing, unless its versions may have expired.
+        if (!is_known_ && !(history_from_ && layout_.compare_instants(instant, *history_from_) < 0))
+            return event;
+        const int order = is_known_ ? layout_.compare_instants(instant, latest_.first()) : 1;
         // Such a row of a new source must not rewrite the past. If it differs, a correction follows.
         if (is_new_source_ && !is_feed_ && order <= 0)
             continue;
-        if (pruned_before_ && layout_.compare_instants(instant, *pruned_before_) < 0) {
+        if (known_from_ && layout_.compare_instants(instant, *known_from_) < 0) {
             passed_over_++;
             continue;
         }

@@ -20,7 +20,8 @@ private:
     Sink &sink_;
     bool is_new_source_;
     bool is_feed_;
-    std::optional<Datum> pruned_before_;
+    std::optional<Datum> known_from_;
+    std::optional<Datum> history_from_;
     scd::KeyEvents *events_ = nullptr;
     bool is_known_ = false;
     scd::RowCopy latest_;

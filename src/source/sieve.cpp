@@ -1,6 +1,7 @@
 #include "source/sieve.h"
 
 #include "model/error_context.h"
+#include "pg/cast.h"
 #include "pg/session.h"
 
 namespace cdc::source {
@@ -49,6 +50,8 @@ Sieve::Sieve(Reading &reading, const Input &input)
 void Sieve::extract(TupleTableSlot *row, Datum time)
 {
     event_.omitted = nullptr;
+    if (const std::optional<int> context = input_.context_position)
+        event_.cause = row_of(row->tts_values, row->tts_isnull, *context);
     values_[layout_.width()] = time;
     for (int i = 0; i < positions_.size(); i++) {
         const int position = positions_[i];
@@ -106,7 +109,55 @@ Verdict Sieve::judge(TupleTableSlot *row, Datum time)
         if (fault_ == nullptr)
             fault_ = reading_.sink.misfit(event_);
     });
-    return fault_ != nullptr ? Verdict::Bad : truncate ? Verdict::Truncate : Verdict::Event;
+    return heed_erasures(row, fault_ != nullptr ? Verdict::Bad : truncate ? Verdict::Truncate : Verdict::Event);
+}
+
+// Conditions have seen the row as it came, so an event stays what it was.
+Verdict Sieve::heed_erasures(TupleTableSlot *row, Verdict verdict)
+{
+    if (!OidIsValid(layout_.flow.options.erased) || verdict == Verdict::Truncate || !has_key())
+        return verdict;
+    const bool is_bad = verdict == Verdict::Bad;
+    const bool has_origin = input_.origin_position && !row->tts_isnull[*input_.origin_position];
+    reading_.sink.for_each_erasure(event_, is_bad, [&](NullableDatum replacements, scd::Row current) {
+        if (replacements.isnull) {
+            verdict = Verdict::Erased;
+            return;
+        }
+        pg::for_each_member(replacements.value, [&](const char *name, const JsonbValue &value) {
+            const JsonbValue *wrapped = pg::member_of(&value, unless_current);
+            replace(row, name, pg::string_of(wrapped != nullptr ? *wrapped : value),
+                    wrapped != nullptr ? current : scd::Row{});
+        });
+        if (is_bad)
+            fault_ = reason_without_values(fault_, has_origin);
+        if (has_origin)
+            pg::set_value(row, *input_.origin_position, pg::JsonBuilder().finish());
+    });
+    return verdict;
+}
+
+// NULL stays, and so does a value that `current` has.
+void Sieve::replace(TupleTableSlot *row, const char *name, const char *replacement, scd::Row current)
+{
+    for (int i = 0; i < input_.ids.size(); i++) {
+        const FlowColumn &column = *layout_.flow.column(input_.ids[i]);
+        const FlowColumn *heir = layout_.flow.heir_of(column.id);
+        if (heir == nullptr || heir->is_essential() || !same_text(heir->source_name, name))
+            continue;
+        const pg::Field &field = input_.fields[i];
+        const int held = positions_.index_of(field.position);
+        if (row->tts_isnull[field.position] ||
+            (held < layout_.width() && current && !current.nulls[held] && !nulls_[held] &&
+             layout_.cells.identical(held, current.values[held], values_[held])))
+            continue;
+        const NullableDatum cell = pg::from_text_or_null(column.live() ? replacement : nullptr, field.type);
+        pg::set_value(row, field.position, cell.value, cell.isnull);
+        if (held < layout_.width()) {
+            values_[held] = cell.value;
+            nulls_[held] = cell.isnull;
+        }
+    }
 }
 
 // Returns why it is bad, or null.
@@ -126,7 +177,7 @@ Verdict Sieve::condemn(TupleTableSlot *row, const char *fault)
 {
     extract(row, 0);
     fault_ = fault;
-    return Verdict::Bad;
+    return heed_erasures(row, Verdict::Bad);
 }
 
 const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
@@ -157,7 +208,9 @@ const char *Sieve::find_fault(TupleTableSlot *row, bool truncate)
     if (layout_.reaches_open_end(values_[width]))
         return psprintf("%s is not before open_end", sequence());
     if (earliest_ && layout_.compare_instants(values_[width], *earliest_) < 0)
-        return psprintf("%s is too late: max_lateness allows nothing before %s", sequence(),
+        return psprintf("%s is too late: %s allows nothing before %s", sequence(),
+                        same_text(pg::to_text(*earliest_, type), layout_.flow.progress.history_from) ? "keep_history"
+                                                                                                     : "max_lateness",
                         pg::to_text(*earliest_, type));
     return nullptr;
 }

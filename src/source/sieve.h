@@ -19,12 +19,15 @@ struct Input {
     std::optional<int> origin_position{};
     // For changes. It is NULL in a row of the table itself.
     std::optional<int> version_position{};
+    // For a flow that keeps who made each change. The same.
+    std::optional<int> context_position{};
 
     // -1 if the rows do not have the column.
     int position_of(ColumnId id) const;
 };
 
-enum class Verdict { Event, Truncate, Bad };
+// An erased row is an old event of a key that was removed. Nothing must keep it, not even as a bad row.
+enum class Verdict { Event, Truncate, Bad, Erased };
 
 class Sieve {
 public:
@@ -32,7 +35,7 @@ public:
 
     // Sets event() without judging the row. `time` is its sequence if the flow has no sequence_by.
     void extract(TupleTableSlot *row, Datum time);
-    // The same, and also sets its operation.
+    // The same, and also sets its operation. Values that were erased are replaced, in the row too.
     Verdict judge(TupleTableSlot *row, Datum time);
     // Instead of judge, for a row that is known to be bad.
     Verdict condemn(TupleTableSlot *row, const char *fault);
@@ -65,6 +68,8 @@ private:
     };
 
     void fall_back(TupleTableSlot *row);
+    Verdict heed_erasures(TupleTableSlot *row, Verdict verdict);
+    void replace(TupleTableSlot *row, const char *name, const char *replacement, scd::Row current);
     const char *find_fault(TupleTableSlot *row, bool truncate);
     const char *complete_upsert(TupleTableSlot *row, Version version);
 

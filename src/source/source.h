@@ -76,6 +76,10 @@ public:
     virtual std::optional<Pass> begin_repair() { return std::nullopt; }
     virtual Checkpoint repair(Reading & /*reading*/) { return flow_.checkpoint(); }
 
+    // erase, for a SourceKind::View, after begin_fill. Visits its rows at the checkpoint, the bad ones too, which a
+    // query would fail on. They begin with the flow's read columns.
+    virtual void scan_view(Reading & /*reading*/, Callback<void(TupleTableSlot *)> /*visit*/) {}
+
     // retry_rejects, for a kind that is not InOrder, after begin_repair. Returns how many stay.
     virtual int64 retry(Reading &reading);
 

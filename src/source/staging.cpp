@@ -44,17 +44,18 @@ Staging::Staging(const Layout &layout)
     room_.emplace(table_, origins);
 }
 
-const char *Staging::add(TupleTableSlot *row)
+const char *Staging::misfit(TupleTableSlot *row) const
+{
+    const auto value = [&](int position) { return cell_of(row_of(row->tts_values, row->tts_isnull), position); };
+    return room_ ? room_->misfit(value) : nullptr;
+}
+
+void Staging::add(TupleTableSlot *row)
 {
     if (!room_)
-        return nullptr;
-    const char *misfit =
-        room_->misfit([&](int position) { return cell_of(row_of(row->tts_values, row->tts_isnull), position); });
-    if (misfit == nullptr) {
-        pg::share_values(row, rows_.begin(), fields_.size());
-        rows_.add();
-    }
-    return misfit;
+        return;
+    pg::share_values(row, rows_.begin(), fields_.size());
+    rows_.add();
 }
 
 void Staging::write(catalog::BatchId &batch_id)

@@ -13,8 +13,9 @@ class Staging {
 public:
     explicit Staging(const Layout &layout);
 
-    // For a row in the shape of queried_input. Returns why it does not fit, or null.
-    const char *add(TupleTableSlot *row);
+    // These are for a row in the shape of queried_input. The first says why it does not fit, or returns null.
+    const char *misfit(TupleTableSlot *row) const;
+    void add(TupleTableSlot *row);
     void write(catalog::BatchId &batch_id);
 
 private:

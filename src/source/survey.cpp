@@ -4,11 +4,14 @@ namespace cdc::source {
 
 bool Survey::add_new(TupleTableSlot *row, Datum time)
 {
-    if (sieve_.judge(row, time) != Verdict::Bad)
+    const Verdict verdict = sieve_.judge(row, time);
+    if (verdict != Verdict::Bad && verdict != Verdict::Erased)
         return comparison_.add(sieve_.event());
 
-    reading_.events++;
-    sieve_.reject(row);
+    if (verdict == Verdict::Bad) {
+        reading_.events++;
+        sieve_.reject(row);
+    }
     if (sieve_.has_key())
         comparison_.add_unusable(sieve_.event().values);
     return true;
@@ -20,7 +23,7 @@ void Survey::add_known(TupleTableSlot *row)
     scd::Event event = sieve_.event();
     if (verdict == Verdict::Truncate || !sieve_.has_key())
         return;
-    if (verdict == Verdict::Bad) {
+    if (verdict != Verdict::Event) {
         comparison_.add_unusable(event.values);
         return;
     }

@@ -1,5 +1,6 @@
 #include "source/transactions.h"
 
+#include "scd/state.h"
 #include "source/captured.h"
 #include "source/reconcile.h"
 
@@ -28,7 +29,7 @@ TransactionEvents::TransactionEvents(Reading &reading, Checkpoint &reached, bool
       time_column_(sorter_.extra_start()), removed_column_(time_column_ + 1), bad_column_(time_column_ + 2),
       scratch_(pg::make_slot(sorter_.shape())), survivors_(sorter_.shape(), all_positions(layout_.width())),
       old_key_(layout_.value_columns()), change_table_(table_open(layout_.offer.table, NoLock)),
-      fetched_(table_slot_create(change_table_, nullptr))
+      fetched_(table_slot_create(change_table_, nullptr)), cause_(layout_.rules.cause(layout_.cells))
 {
 }
 
@@ -43,7 +44,7 @@ void TransactionEvents::put(const scd::Event &event, const ItemPointerData *remo
 
 void TransactionEvents::put_removal(scd::Row key, const ItemPointerData &place)
 {
-    put({Operation::Vanish, key, {}, std::nullopt}, &place, nullptr);
+    put({Operation::Vanish, key, {}, std::nullopt, false, nullptr, sieve_.event().cause}, &place, nullptr);
 }
 
 void TransactionEvents::add(Change change)
@@ -86,6 +87,19 @@ TupleTableSlot *TransactionEvents::fetch(Datum place)
     return fetched_;
 }
 
+// Whether a change makes a difference after the earlier ones of its transaction.
+bool TransactionEvents::is_cause(const scd::Event &change)
+{
+    if (survivors_.empty())
+        return true;
+    const scd::Event earlier = sorter_.event_of(survivors_.last());
+    if (change.operation == Operation::Vanish && survivors_.count() > 1)
+        return false;
+    if (earlier.operation != Operation::Upsert || change.operation != Operation::Upsert)
+        return earlier.operation == Operation::Upsert || change.operation == Operation::Upsert;
+    return scd::causes_change(layout_.rules, layout_.cells, earlier.values, change.values);
+}
+
 // Leaves the key's rows in survivors_. Returns whether a row that the key had before the transaction may be gone.
 bool TransactionEvents::take_transaction(TimestampTz time)
 {
@@ -95,6 +109,8 @@ bool TransactionEvents::take_transaction(TimestampTz time)
     for (TupleTableSlot *row;
          (row = sorter_.peek()) != nullptr && DatumGetTimestampTz(row->tts_values[time_column_]) == time;
          sorter_.pop()) {
+        if (layout_.rules.keeps_causes && is_cause(sorter_.event_of(row)))
+            cause_.assign(sorter_.event_of(row).cause);
         if (!row->tts_isnull[removed_column_]) {
             if (!survivors_.empty()) {
                 sieve_.extract(fetch(row->tts_values[removed_column_]), 0);
@@ -141,6 +157,7 @@ const scd::Event *TransactionEvents::next()
             });
             continue;
         }
+        event_.cause = cause_.row();
         event_.observed = as_observed(layout_, DatumGetTimestampTz(time));
         return &event_;
     }

@@ -27,6 +27,7 @@ public:
 private:
     void put(const scd::Event &event, const ItemPointerData *removed, const ItemPointerData *bad);
     void put_removal(scd::Row key, const ItemPointerData &place);
+    bool is_cause(const scd::Event &change);
     TupleTableSlot *fetch(Datum place);
     bool take_transaction(TimestampTz time);
 
@@ -52,6 +53,8 @@ private:
 
     Relation change_table_;
     TupleTableSlot *fetched_;
+    // Of the transaction's last change to the key that made a difference.
+    scd::Cause cause_;
     scd::Event event_;
 };
 

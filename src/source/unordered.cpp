@@ -24,7 +24,7 @@ void UnorderedEvents::skip_bad_rows()
         sieve_.refuse_before(std::nullopt);
 }
 
-void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
+bool UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
 {
     reading_.events++;
     if (rejecting_)
@@ -36,6 +36,7 @@ void UnorderedEvents::add(TupleTableSlot *row, int64 arrival, const char *fault)
         sieve_.reject(row);
     else
         skipped_++;
+    return verdict != Verdict::Erased;
 }
 
 const char *UnorderedEvents::retry(TupleTableSlot *row, int64 arrival)
@@ -49,6 +50,8 @@ const char *UnorderedEvents::retry(TupleTableSlot *row, int64 arrival)
 
 void UnorderedEvents::take(Verdict verdict, int64 arrival)
 {
+    if (verdict == Verdict::Erased)
+        return;
     const scd::Event &event = sieve_.event();
     reading_.newest.note(event);
     if (verdict == Verdict::Event) {
@@ -66,7 +69,7 @@ void UnorderedEvents::take(Verdict verdict, int64 arrival)
 
 bool UnorderedEvents::is_pruned(scd::Value instant) const
 {
-    const std::optional<Datum> start = pruned_before(layout_);
+    const std::optional<Datum> start = known_from(layout_);
     return start && layout_.compare_instants(instant, *start) < 0;
 }
 

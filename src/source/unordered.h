@@ -10,8 +10,9 @@ class UnorderedEvents {
 public:
     UnorderedEvents(Reading &reading, const Input &input);
 
-    // Counts the row as an event. A `fault` that the source has found makes it a bad row.
-    void add(TupleTableSlot *row, int64 arrival, const char *fault = nullptr);
+    // Counts the row as an event. A `fault` that the source has found makes it a bad row. Returns false if it was
+    // erased.
+    bool add(TupleTableSlot *row, int64 arrival, const char *fault = nullptr);
     // Instead of add, for a row that was rejected before. Returns why it is still bad, or null.
     const char *retry(TupleTableSlot *row, int64 arrival);
     // For a repair, which sees again the bad rows that were rejected before.

@@ -117,7 +117,11 @@ Checkpoint WatermarkSource::read(Reading &reading)
     UnorderedEvents events(reading, queried_input(reading.layout));
     Staging staging(reading.layout);
     int64 arrival = 0;
-    window.for_each_unseen([&](TupleTableSlot *row) { events.add(row, ++arrival, staging.add(row)); });
+    window.for_each_unseen([&](TupleTableSlot *row) {
+        const char *misfit = staging.misfit(row);
+        if (events.add(row, ++arrival, misfit) && misfit == nullptr)
+            staging.add(row);
+    });
     events.fold();
 
     if (reading.events == 0) {

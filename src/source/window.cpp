@@ -80,7 +80,8 @@ Window::Window(Reading &reading, std::optional<int64> batch_size)
     // come.
     if (has_checkpoint_ && has_new_order(flow_))
         has_checkpoint_ =
-            pg::query_value(Sql() << "SELECT 1 FROM " << Table{flow_.source()} << " WHERE " << Ident{names_[0]}
+            pg::query_value(Sql() << "SELECT 1 FROM " << Table{flow_.source()} << " WHERE "
+                                  << pg::comparable(names_[0], types_[0].oid)
                                   << Operator{types_[0].oid, BTGreaterEqualStrategyNumber} << "$1 LIMIT 1",
                             {{types_[0].oid, values[0]}})
                 .has_value();
@@ -114,10 +115,10 @@ Window::Range Window::range(const Vec<const char *> &names) const
         const Operator after{types_[i].oid, BTGreaterStrategyNumber};
         const Operator from{types_[i].oid, BTGreaterEqualStrategyNumber};
         const bool last = i == count - 1;
-        sql << Ident{names[i]} << (last && strict ? after : from) << "$" << i + 1;
+        const char *column = pg::comparable(names[i], types_[i].oid);
+        sql << column << (last && strict ? after : from) << "$" << i + 1;
         if (!last)
-            sql << " AND (" << Ident{names[i]} << after << "$" << i + 1 << " OR " << Ident{names[i + 1]} << is_null
-                << " OR ";
+            sql << " AND (" << column << after << "$" << i + 1 << " OR " << Ident{names[i + 1]} << is_null << " OR ";
     }
     for (int i = 1; i < count; i++)
         sql << ")";

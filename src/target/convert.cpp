@@ -119,6 +119,16 @@ void convert_unknown_value(FlowColumn &column, Callback<const char *(const char 
              old_type_hint);
 }
 
+// A number would be read as seconds, and take all the history.
+void give_up_keep_history(Flow &flow, Oid from, Oid to)
+{
+    const bool still_fits = OidIsValid(pg::distance_type(to)) && pg::is_date_or_time(from) == pg::is_date_or_time(to);
+    if (!still_fits && std::exchange(flow.options.keep_history, nullptr) != nullptr)
+        warn(psprintf("flow %s keeps all versions from now on, as its keep_history was given for type %s", flow.name(),
+                      format_type_be(from)),
+             "Give it again with cdc_scd.alter_flow().");
+}
+
 // Those of the column that the flow's records hold as text, and the function that takes one.
 void convert_records(Flow &flow, const Move &move)
 {
@@ -145,7 +155,12 @@ void convert_records(Flow &flow, const Move &move)
         convert(progress.checkpoint.watermark[*column.order_position]);
     if (column.sequence_position == 0) {
         convert(progress.newest);
-        convert(progress.pruned_before);
+        // These were computed, so they need be no value that a row could have. The newest is a safe limit too.
+        for (const char **limit : {&progress.pruned_before, &progress.history_from}) {
+            if (pg::catching_bad_data([&] { convert(*limit); }) != nullptr)
+                *limit = progress.newest;
+        }
+        give_up_keep_history(flow, from.oid, column.type);
         convert(flow.options.open_end);
         convert(flow.options.first_valid_from);
         convert(flow.options.unknown_from);

@@ -7,6 +7,7 @@
 #include "pg/conversion.h"
 #include "pg/ddl.h"
 #include "pg/session.h"
+#include "target/erased.h"
 #include "target/ledger.h"
 
 namespace cdc::target {
@@ -35,6 +36,8 @@ Vec<Holder> holders_of(const Flow &flow, FlowColumn &column)
     add(flow.options.ledger, ledger_value_name(column));
     if (column.sequence_position)
         add(flow.options.ledger, ledger_sequence_name(*column.sequence_position));
+    for (const char *name : names_among_erased(column))
+        add(flow.options.erased, name);
     if (column.sequence_position == 0 && flow.keeps_history()) {
         add(flow.target(), flow.options.valid_from_column);
         add(flow.target(), flow.options.valid_to_column);
@@ -47,8 +50,12 @@ void retire_copies(const Flow &flow, FlowColumn &column, const char *name, bool 
     for (const Copy &copy : copies_of(flow, column)) {
         if (!pg::find_column(copy.table, *copy.name))
             continue;
-        const char *retired = pg::free_column_name(copy.table, pg::prefixed_name(copy.prefix, name));
-        // Flows that read this table must see a retirement too, not a rename.
+        // Flows that read this table must see a rename that came before it, or they would lose track of the values.
+        const char *last = pg::prefixed_name(copy.prefix, name);
+        if (!pg::find_column(copy.table, last))
+            pg::rename_column(copy.table, std::exchange(*copy.name, last), last);
+        const char *retired = pg::free_column_name(copy.table, last);
+        // And they must see this as a retirement, not as a rename.
         catalog::note_dropped_column(copy.table, *copy.name);
         if (const std::optional<Capture> capture = capture::lock_capture(copy.table))
             capture::mirror_retirement(*capture, *copy.name, retired, still_written);

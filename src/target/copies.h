@@ -19,7 +19,8 @@ struct Holder {
     pg::Column column;
 };
 
-// Those, its columns in the ledger, and the periods if it gives them their type. Only the ones that exist.
+// Those, its columns in the ledger and among the erased keys, and the periods if it gives them their type. Only the
+// ones that exist.
 Vec<Holder> holders_of(const Flow &flow, FlowColumn &column);
 
 // Renames the copies to <name>__<n>. `still_written` says whether pending changes have values for them.

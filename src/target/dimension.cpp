@@ -9,6 +9,7 @@
 #include "scd/prepend.h"
 #include "scd/rewind.h"
 #include "target/damage.h"
+#include "target/erased.h"
 #include "target/live_rows.h"
 #include "target/repeated_events.h"
 #include "target/room.h"
@@ -26,7 +27,8 @@ public:
     bool take(scd::Row key, scd::KeyEvents &events) override;
     bool fill(scd::Row values, const bool *filled, const scd::Row *set_at) override;
     bool prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at) override;
-    std::optional<scd::Value> latest_instant(scd::Row key) override;
+    scd::Row latest_sequence(scd::Row key) override;
+    void for_each_erasure(const scd::Event &event, bool is_bad, Callback<void(NullableDatum, scd::Row)> visit) override;
     const char *misfit(const scd::Event &event) const override { return room_.misfit(event); }
     LiveRows *live_rows() override;
 
@@ -67,6 +69,7 @@ private:
     Room room_;
     FittingEvents *fitting_ = nullptr;
     RepeatedEvents *repeated_ = nullptr;
+    ErasedKeys *erased_ = nullptr;
     // Sorted.
     Vec<scd::Row> truncates_;
     bool has_new_truncate_ = false;
@@ -85,6 +88,8 @@ Dimension::Dimension(const Opening &opening)
         fitting_ = make<FittingEvents>(layout_, room_, opening.rejects);
     if (layout_.rules.overwrites())
         repeated_ = make<RepeatedEvents>(layout_);
+    if (pg::exists(layout_.flow.options.erased))
+        erased_ = make<ErasedKeys>(layout_, opening.snapshot);
     if (layout_.flow.progress.has_truncates)
         for_each_truncate(layout_, [&](scd::Row sequence) { insert_truncate(sequence); });
     if (opening.is_new)
@@ -137,11 +142,16 @@ void Dimension::for_each_key_from(scd::Value instant, Callback<void(scd::Row)> v
         for_each_memo_from(layout_, instant, *snapshot_, visit);
 }
 
-std::optional<scd::Value> Dimension::latest_instant(scd::Row key)
+scd::Row Dimension::latest_sequence(scd::Row key)
 {
     stored_.set_key(key);
-    const scd::Row latest = fold().latest_sequence();
-    return latest ? std::optional(latest.values[0]) : std::nullopt;
+    return fold().latest_sequence();
+}
+
+void Dimension::for_each_erasure(const scd::Event &event, bool is_bad, Callback<void(NullableDatum, scd::Row)> visit)
+{
+    if (erased_ != nullptr)
+        erased_->for_each_erasure(event, is_bad, visit);
 }
 
 bool Dimension::take(scd::Row key, scd::KeyEvents &events)
@@ -246,6 +256,8 @@ void Dimension::close()
 {
     if (repeated_ != nullptr)
         std::exchange(repeated_, nullptr)->close();
+    if (erased_ != nullptr)
+        std::exchange(erased_, nullptr)->close();
     stored_.close();
     writer_.end_direct_load();
 }

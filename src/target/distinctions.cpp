@@ -139,7 +139,7 @@ void require_same_order(const Flow &flow, const Offer *offer, FlowColumn &column
         groups.push(psprintf("k%d", *key->key_position));
     std::optional<pg::Type> stored;
     for (const Holder &holder : holders_of(flow, column)) {
-        if (holder.table == flow.options.staging)
+        if (holder.table == flow.options.staging || holder.table == flow.options.erased)
             continue;
         sql << next() << "SELECT ";
         if (per_key)

@@ -10,6 +10,7 @@
 #include "scd/ports.h"
 #include "target/convert.h"
 #include "target/copies.h"
+#include "target/erased.h"
 #include "target/essentials.h"
 #include "target/ledger.h"
 #include "target/roles.h"
@@ -98,13 +99,17 @@ private:
 
     void leave_out(FlowColumn &column);
     void change_state(FlowColumn &column, const Offered &offered);
+    void retire_all() const;
+    void vacate(Oid table, const char *name) const;
     void rename_all() const;
     void convert_all();
     void give_up_values(FlowColumn &column, const Hop &hop);
     bool take_back(FlowColumn &column) const;
     void hold(FlowColumn &column) const;
     const char *usable_name(Oid table, const char *name, bool live) const;
-    const char *provide(Oid table, const char *name, const FlowColumn &column, const char *initial) const;
+    void add_column(Oid table, const char *prefix, const char *name, const FlowColumn &column,
+                    const char *initial) const;
+    const char *provide(Oid table, const char *prefix, const FlowColumn &column, const char *initial) const;
     void save_records();
 
     Flow &flow_;
@@ -144,14 +149,39 @@ void Follower::change_state(FlowColumn &column, const Offered &offered)
 {
     column.state = offered.state;
     pass_on_names(flow_, column, offered);
-    if (offered.state == ColumnState::Retired) {
-        following(flow_, column,
-                  [&] { retire_copies(flow_, column, column.source_name, has_values_to_write(flow_, offered)); });
+    if (offered.state == ColumnState::Retired)
         just_retired_.push(column.id);
-    }
     if (offered.state == ColumnState::Dropped && column.held())
         warn_of_readers(flow_, column);
     log_step(flow_, column.live() ? "took the successor of" : keyword(column.state), column);
+}
+
+// Those that were renamed first come last, as they may have taken the name of another.
+void Follower::retire_all() const
+{
+    for (const bool were_renamed : {false, true}) {
+        for (const ColumnId id : just_retired_) {
+            FlowColumn &column = *flow_.column(id);
+            if (column.is_renamed() != were_renamed)
+                continue;
+            following(flow_, column, [&] {
+                for (const Copy &copy : copies_of(flow_, column))
+                    vacate(copy.table, pg::prefixed_name(copy.prefix, column.source_name));
+                retire_copies(flow_, column, column.source_name, has_values_to_write(flow_, *offer_.find(id)));
+            });
+        }
+    }
+}
+
+// If a column that is yet to be renamed has the name.
+void Follower::vacate(Oid table, const char *name) const
+{
+    for (FlowColumn &other : flow_.columns) {
+        for (const Copy &copy : other.is_renamed() ? copies_of(flow_, other) : Vec<Copy>{}) {
+            if (copy.table == table && same_text(*copy.name, name) && pg::find_column(table, name))
+                pg::rename_column(table, name, *copy.name = pg::passing_column_name(table));
+        }
+    }
 }
 
 // In two passes, because columns may have swapped names.
@@ -159,7 +189,7 @@ void Follower::rename_all() const
 {
     Vec<FlowColumn *> renamed;
     for (FlowColumn &column : flow_.columns) {
-        if (column.state != ColumnState::Retired && !same_text(column.followed_name, column.source_name))
+        if (column.state != ColumnState::Retired && column.is_renamed())
             renamed.push(&column);
     }
     for (FlowColumn *column : renamed) {
@@ -236,16 +266,28 @@ const char *Follower::usable_name(Oid table, const char *name, bool live) const
     return pg::free_column_name(table, name);
 }
 
-// Adds the column, unless the table's owner has done so already.
-const char *Follower::provide(Oid table, const char *name, const FlowColumn &column, const char *initial) const
+// Flows that read the table know a successor by its taking the retired column's name, which it may have lost since.
+void Follower::add_column(Oid table, const char *prefix, const char *name, const FlowColumn &column,
+                          const char *initial) const
 {
-    const pg::Type type = offer_.find(column.id)->type;
+    const ColumnId *retired = just_retired_.find([&](ColumnId id) { return flow_.column(id)->successor == column.id; });
+    const char *first = retired != nullptr ? pg::prefixed_name(prefix, flow_.column(*retired)->source_name) : name;
+    first = pg::find_column(table, first) ? name : first;
+    pg::add_column(table, first, offer_.find(column.id)->type, initial);
+    if (!same_text(first, name))
+        pg::rename_column(table, first, name);
+}
+
+// Adds the column, unless the table's owner has done so already.
+const char *Follower::provide(Oid table, const char *prefix, const FlowColumn &column, const char *initial) const
+{
+    const char *name = pg::prefixed_name(prefix, column.source_name);
     name = column.state == ColumnState::Retired ? pg::free_column_name(table, name)
                                                 : usable_name(table, name, column.live());
     if (const std::optional<pg::Column> existing = pg::find_column(table, name))
-        require_to_fit(table, *existing, type);
+        require_to_fit(table, *existing, offer_.find(column.id)->type);
     else
-        pg::add_column(table, name, type, initial);
+        add_column(table, prefix, name, column, initial);
     return name;
 }
 
@@ -281,7 +323,7 @@ void Follower::hold(FlowColumn &column) const
         const bool shows_default =
             restart == nullptr && !chosen_.contains(column.id) && !offer_.has_placeholder(column);
         const char *initial = shows_default ? offer_.initial_value_of(offered) : nullptr;
-        column.target_name = provide(flow_.target(), offered.name, column, initial);
+        column.target_name = provide(flow_.target(), "", column, initial);
         if (OidIsValid(flow_.options.ledger))
             add_to_ledger(flow_, ledger_value_name(column), offered.type, initial);
         if (restart != nullptr && flow_.is_stream())
@@ -316,6 +358,7 @@ void Follower::follow()
             column.has_no_role = !column.tracked;
         }
     }
+    retire_all();
     rename_all();
     convert_all();
     for (FlowColumn &column : flow_.columns) {
@@ -326,17 +369,16 @@ void Follower::follow()
     }
 
     for (FlowColumn *column : unstaged_columns(flow_)) {
-        following(flow_, *column, [&] {
-            column->staging_name = provide(flow_.options.staging, column->source_name, *column, nullptr);
-        });
+        following(flow_, *column, [&] { column->staging_name = provide(flow_.options.staging, "", *column, nullptr); });
     }
     for (FlowColumn &column : flow_.columns) {
         if (lacks_previous(flow_, column) && OidIsValid(offer_.find(column.id)->type.oid)) {
-            const char *name = pg::prefixed_name("previous_", column.source_name);
-            following(flow_, column, [&] { column.previous_name = provide(flow_.target(), name, column, nullptr); });
+            following(flow_, column,
+                      [&] { column.previous_name = provide(flow_.target(), "previous_", column, nullptr); });
         }
     }
     restate_unknown_member(flow_);
+    follow_renames_among_erased(flow_);
     warn_of_namesakes(flow_, offer_);
     save_records();
 }

@@ -88,7 +88,8 @@ void require_ledger(const Flow &flow)
 
 void index_ledger_by_sequence(const Flow &flow)
 {
-    if (flow.options.max_lateness != nullptr &&
+    const bool expires = flow.options.keep_history != nullptr && OidIsValid(flow.options.ledger);
+    if ((flow.options.max_lateness != nullptr || expires) &&
         !pg::has_index_starting_with(flow.options.ledger, ledger_sequence_name(0)))
         pg::add_index(flow.options.ledger, {ledger_sequence_name(0)});
 }
@@ -125,7 +126,7 @@ void for_each_memo_from(const Layout &layout, scd::Value instant, Snapshot snaps
     memos.close();
 }
 
-void prune_ledger(const Layout &layout, Datum instant)
+int64 prune_ledger(const Layout &layout, Datum instant, std::optional<int64> limit)
 {
     const Oid type = layout.instant_type().oid;
     const Table ledger{layout.flow.options.ledger};
@@ -134,9 +135,9 @@ void prune_ledger(const Layout &layout, Datum instant)
 
     // verify needs the last truncate, to know which of the source's rows no longer count.
     Sql sql;
-    sql << "DELETE FROM " << ledger << " l WHERE " << sequence << before << "$1 AND (kind <> " << truncate_kind
-        << " OR " << sequence << before << "(SELECT max(" << sequence << ") FROM " << ledger << " WHERE "
-        << Ident{ledger_order(layout)[0]} << " IS NULL))";
+    sql << ledger << " l WHERE " << sequence << before << "$1 AND (kind <> " << truncate_kind << " OR " << sequence
+        << before << "(SELECT max(" << sequence << ") FROM " << ledger << " WHERE " << Ident{ledger_order(layout)[0]}
+        << " IS NULL))";
     const std::optional<Datum> done = pruned_before(layout);
     if (layout.rules.first_start) {
         // A key's first upsert stays, as its first period does not tell when that was. Those are looked at only once.
@@ -150,7 +151,14 @@ void prune_ledger(const Layout &layout, Datum instant)
         }
         sql << "))";
     }
-    pg::execute(sql, {{type, instant}, {type, done.value_or(0), !done}});
+    Sql statement;
+    statement << "DELETE FROM ";
+    if (limit)
+        statement << ledger << " WHERE ctid = ANY (ARRAY(SELECT ctid FROM " << sql.text() << " ORDER BY " << sequence
+                  << " DESC LIMIT " << *limit << "))";
+    else
+        statement << sql.text();
+    return pg::execute(statement, {{type, instant}, {type, done.value_or(0), !done}});
 }
 
 void cut_ledger(const Layout &layout, Datum instant)

@@ -33,15 +33,15 @@ Vec<const char *> ledger_order(const Layout &layout);
 void create_ledger(Flow &flow, const Offer &offer);
 // Takes no lock.
 void require_ledger(const Flow &flow);
-// What pruning by max_lateness needs.
+// What pruning needs.
 void index_ledger_by_sequence(const Flow &flow);
 
 // Visits the sequence of each truncate event.
 void for_each_truncate(const Layout &layout, Callback<void(scd::Row)> visit);
 // Visits the values of each memo at or after the instant.
 void for_each_memo_from(const Layout &layout, scd::Value instant, Snapshot snapshot, Callback<void(scd::Row)> visit);
-// Forgets what no event at or after this instant can need.
-void prune_ledger(const Layout &layout, Datum instant);
+// Forgets what no event at or after this instant can need, or only so many rows of it. Returns how many.
+int64 prune_ledger(const Layout &layout, Datum instant, std::optional<int64> limit = std::nullopt);
 
 // Forgets all at or after the instant.
 void cut_ledger(const Layout &layout, Datum instant);

@@ -37,6 +37,7 @@ const char *Room::target_misfit(const scd::Event &event, scd::Row previous) cons
     row.values = event.values;
     row.previous = previous;
     row.from = event.sequence.values[0];
+    row.changed_by = row.closed_by = event.cause;
     const auto value = [&](int position) {
         return layout_.shape.value(layout_.shape.all()[position], {row, layout_.open_end});
     };
@@ -100,8 +101,9 @@ const scd::Event *FittingEvents::next()
 
         bool fits = true;
         with_scratch_memory([&] {
-            const char *reason = room_.misfit({Operation::Upsert, tried_.values(), event->sequence, {}},
-                                              layout_.flow.keeps_previous() ? tried_.previous() : scd::Row{});
+            const char *reason =
+                room_.misfit({Operation::Upsert, tried_.values(), event->sequence, {}, false, nullptr, event->cause},
+                             layout_.flow.keeps_previous() ? tried_.previous() : scd::Row{});
             fits = reason == nullptr;
             if (!fits)
                 rejects_.add(layout_, *event, psprintf("with the key's earlier values, %s", reason));

@@ -58,6 +58,10 @@ RowCursor::RowCursor(const Layout &layout, Snapshot snapshot)
     row_.values = row_of(cursor_.values(), cursor_.nulls(), layout.shape.position_of(held_role));
     if (const char *flag = layout.flow.options.is_current_column)
         flag_type_ = pg::required_column(layout.flow.target(), flag).type.oid;
+    row_.changed_by =
+        row_of(cursor_.values(), cursor_.nulls(), layout.shape.position_of(&FlowOptions::changed_by_column));
+    row_.closed_by =
+        row_of(cursor_.values(), cursor_.nulls(), layout.shape.position_of(&FlowOptions::closed_by_column));
     if (layout.flow.keeps_previous())
         row_.previous = row_of(cursor_.values(), cursor_.nulls(), layout.shape.position_of(previous_role));
 }

@@ -4,8 +4,10 @@ from harness import ClusterTest
 
 FLOWS = """
 CREATE TABLE t (id int PRIMARY KEY, k text NOT NULL, v text, at date, listed text[] DEFAULT '{k}');
-INSERT INTO t VALUES (1, 'k', 'a', '2020-01-05'), (2, 'k', 'T', '2020-01-01'), (3, 'k', 'a', '2020-01-05');
-SELECT cdc_scd.create_flow('history', 't', scd_type => 2, flag_values => 'Y,N', open_end => '9999-12-31'),
+INSERT INTO t VALUES (1, 'k', 'a', '2020-01-05'), (2, 'k', 'T', '2020-01-01'), (3, 'k', 'a', '2020-01-05'),
+                     (4, 'k', 'a', '2020-01-05');
+SELECT cdc_scd.create_flow('history', 't', scd_type => 2, flag_values => 'Y,N', open_end => '9999-12-31',
+                           context => true, keep_history => '1 year'),
        cdc_scd.create_flow('fed', 't', 'id, k', 3, 'feed', 'at, v', apply_as_truncates => $$v = 'T'$$),
        cdc_scd.create_flow('polled', 't', 'id', 2, 'watermark', 'at', staging => true),
        cdc_scd.create_flow('copied', 't', source_kind => 'snapshot', deletes => 'mark'),
@@ -13,6 +15,8 @@ SELECT cdc_scd.create_flow('history', 't', scd_type => 2, flag_values => 'Y,N', 
        cdc_scd.create_flow('star', 't', 'id', 2, 'feed', 'at', surrogate_key => 'sk', unknown_member => '{"id": 0}',
                            overwrite_history => 'k', first_valid_from => '1900-01-01', columns_to_update => 'listed',
                            expect => '{"late": "id > 1"}');
+DELETE FROM t WHERE id = 4;
+SELECT cdc_scd.erase('t', '{"id": 4}');
 UPDATE t SET v = 'b', at = '2020-01-03' WHERE id = 1;
 UPDATE t SET at = '2020-01-02' WHERE id = 2;
 DELETE FROM t WHERE id = 3;
@@ -28,8 +32,10 @@ BEGIN
     FOR statement IN SELECT format(call, target) FROM unnest('{history,fed,polled,copied,events,star}'::text[]) target,
             unnest(ARRAY['SELECT cdc_scd.apply(%L)', 'SELECT cdc_scd.verify(%L)', 'SELECT cdc_scd.repair(%L)',
                          'SELECT cdc_scd.drop_flow(%L)']) call
-        UNION ALL VALUES ('SELECT cdc_scd.lineage()'), ('SELECT cdc_scd.purge()'), ($q$SELECT cdc_scd.track('t')$q$),
+        UNION ALL VALUES ('SELECT cdc_scd.lineage()'), ('SELECT cdc_scd.purge()'),
+            ($q$SELECT cdc_scd.track('t', context => true)$q$),
             ('SELECT cdc_scd.health()'), ('SELECT cdc_scd.net_changes(NULL::t_changes)'),
+            ($q$SELECT cdc_scd.erase('t', '{"id": 3}')$q$), ($q$SELECT cdc_scd.diff('history', now(), 'infinity')$q$),
             ('ALTER TABLE t RENAME v TO w'), ($q$SELECT cdc_scd.retry_rejects('star')$q$),
             ($q$UPDATE t SET v = 'c'; ALTER TABLE t ADD x serial; SELECT cdc_scd.apply('fed')$q$)
     LOOP
@@ -92,6 +98,7 @@ class Damage(ClusterTest):
         self.damage_each_column("fed_ledger")
         self.damage_each_column("polled_ledger")
         self.damage_each_column("star_ledger")
+        self.damage_each_column("fed_erased")
 
     def test_rejects(self):
         self.damage_each_column("cdc_scd.reject")

@@ -66,6 +66,8 @@ class Definitions(ClusterTest):
             options["overwrite_history"] = sometimes(held[1])
         if fixed["scd_type"] > 1:
             options.update(rng.choice([{}, {"track_history": held[0]}, {"track_history_except": held[-1]}]))
+        if fixed["scd_type"] == 2:
+            options["keep_history"] = sometimes("2 years", "P1W")
         if kind in ("feed", "watermark"):
             options.update(apply_as_truncates=sometimes(*conditions), max_lateness=sometimes("36 hours", "P1W"))
         if kind == "watermark":

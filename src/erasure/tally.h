@@ -1,0 +1,47 @@
+// What an erasure did to each table, in the order in which it reached them.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace cdc::erasure {
+
+class Tally {
+public:
+    struct Entry {
+        Oid table;
+        int64 rows = 0;
+        // It lacks the columns to match, so it may still hold what was to go.
+        bool is_missed = false;
+    };
+
+    void add(Oid table, int64 rows) { entry_of(table).rows += rows; }
+    void miss(Oid table) { entry_of(table).is_missed = true; }
+    Span<Entry> entries() const { return entries_; }
+    int64 rows() const
+    {
+        int64 sum = 0;
+        for (const Entry &entry : entries_)
+            sum += entry.rows;
+        return sum;
+    }
+
+    // A lost column of which nothing tells whether it was made from a replaced one.
+    void note_unreached(const char *column)
+    {
+        if (!has_name(unreached_, column))
+            unreached_.push(column);
+    }
+    const Vec<const char *> &unreached() const { return unreached_; }
+
+private:
+    Entry &entry_of(Oid table)
+    {
+        Entry *known = entries_.find([&](const Entry &entry) { return entry.table == table; });
+        return known != nullptr ? *known : entries_.push({table});
+    }
+
+    Vec<Entry> entries_;
+    Vec<const char *> unreached_;
+};
+
+} // namespace cdc::erasure

@@ -17,7 +17,8 @@ Section find_section(const std::string &name)
         {"late", late_section},       {"growth", growth_section}, {"depth", depth_section},
         {"batch", batch_section},     {"hotkey", hotkey_section}, {"idle", idle_section},
         {"steady", steady_section},   {"health", health_section}, {"large", large_section},
-        {"views", views_section},     {"facts", facts_section},   {"existing", existing_section}};
+        {"views", views_section},     {"facts", facts_section},   {"existing", existing_section},
+        {"context", context_section}, {"expiry", expiry_section}};
     auto found = sections.find(name);
     if (found == sections.end())
         throw std::runtime_error("there is no section " + name);

@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD_DIR, PG_CONFIG = Path(os.environ["BUILD_DIR"]), os.environ["PG_CONFIG"]
 
 SECTIONS = ["capture", "tpcb", "type2", "type1", "load", "snapshot", "late", "depth", "batch", "hotkey", "idle",
-            "steady", "growth", "health", "large", "views", "facts", "existing"]
+            "steady", "growth", "health", "large", "views", "facts", "existing", "context", "expiry"]
 DEFAULT_ROUNDS = 5
 MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
@@ -39,7 +39,8 @@ def parse_options() -> argparse.Namespace:
                         help=f"short races run three times as many, long ones half (default: {DEFAULT_ROUNDS})")
     parser.add_argument("--server", action="store_true",
                         help="use the server that the PG* variables name, as a superuser: it gets databases named "
-                             "cdc_scd_bench_SECTION, and the section steady sets and resets autovacuum by ALTER SYSTEM")
+                             "cdc_scd_bench_SECTION, and the sections steady and expiry set and reset autovacuum by "
+                             "ALTER SYSTEM")
     parser.add_argument("--only", default="", metavar="CONTENDER", help="run one contender, and only print its times")
     parser.add_argument("--keep", action="store_true", help="with --server, leave the databases behind")
     parser.add_argument("--report", action="store_true", help="measure nothing: rewrite the page from kept samples")
@@ -66,10 +67,11 @@ def describe_run(options: argparse.Namespace) -> dict[str, str]:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     processor = model[1] if model else platform.machine()
+    cores = f"{count} cores" if (count := len(os.sched_getaffinity(0))) > 1 else "1 core"
     return {"command": f"scripts/bench --scale {options.scale:g} --rounds {options.rounds}",
             "date": datetime.date.today().isoformat(),
             "server": "not the benchmark's own" if options.server else " ".join(pg_config("version").split()[:2]),
-            "hardware": f"{processor}, {os.cpu_count()} cores, {MEMORY / 2**30:.0f} GB, {platform.system()}"}
+            "hardware": f"{processor}, {cores}, {MEMORY / 2**30:.0f} GB, {platform.system()}"}
 
 
 def measure(options: argparse.Namespace, samples: Path) -> list[str]:

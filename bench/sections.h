@@ -18,6 +18,8 @@ void batch_section(Database &db, const Options &options);
 void hotkey_section(Database &db, const Options &options);
 void idle_section(Database &db, const Options &options);
 void steady_section(Database &db, const Options &options);
+void expiry_section(Database &db, const Options &options);
+void context_section(Database &db, const Options &options);
 void health_section(Database &db, const Options &options);
 void views_section(Database &db, const Options &options);
 void facts_section(Database &db, const Options &options);

@@ -55,15 +55,25 @@ def memory(results: Results, race: str, heading: str) -> str:
     return table([heading, "Peak private memory", "Must", "Result", "Time"], rows)
 
 
-def steady_size(results: Results, parts: int = 5) -> str:
-    sizes = results.values("steady load", "change table", "bytes")
-    written = results.values("steady load", "change table", "rows_written")
-    rows = []
-    for part in range(parts if sizes else 0):
-        start, end = len(sizes) * part // parts, len(sizes) * (part + 1) // parts
-        rows.append([f"{part + 1} of {parts}", f"{written[end - 1]:,.0f}",
-                     f"{figure(max(sizes[start:end]) / MEGABYTE)} MB"])
+def sizes_by_part(written: list[float], sizes: list[list[float]], parts: int = 5) -> list[list[str]]:
+    """For each part of a run, how much was written by its end, and the largest of each size."""
+    bounds = [(len(written) * part // parts, len(written) * (part + 1) // parts) for part in range(parts)]
+    return [[f"{part + 1} of {parts}", f"{written[end - 1]:,.0f}",
+             *(f"{figure(max(one[start:end]) / MEGABYTE)} MB" for one in sizes)]
+            for part, (start, end) in enumerate(bounds) if written]
+
+
+def steady_size(results: Results) -> str:
+    rows = sizes_by_part(results.values("steady load", "change table", "rows_written"),
+                         [results.values("steady load", "change table", "bytes")])
     return table(["Part of the run", "Change rows written so far", "Largest size, with index"], rows)
+
+
+def expiry_size(results: Results) -> str:
+    names = ["expiring", "expiring_ledger", "keeping", "keeping_ledger"]
+    rows = sizes_by_part(results.values("expiry", "events", "written"),
+                         [results.values("expiry", name, "bytes") for name in names])
+    return table(["Part of the run", "Events so far", "Target", "Ledger", "Target, keeping all", "Its ledger"], rows)
 
 
 def idle_purge(results: Results) -> str:
@@ -112,7 +122,7 @@ def all_tables(results: Results) -> dict[str, str]:
             "memory": memory(results, "memory", "Ten million rows"),
             "fanout": memory(results, "fan-out", "One change that reaches a million rows"),
             "bringing": memory(results, "existing history", "A million rows"),
-            "steady": steady_size(results), "purge": idle_purge(results),
+            "steady": steady_size(results), "expiry": expiry_size(results), "purge": idle_purge(results),
             "large": large_value(results), "health": monitoring(results), "runs": runs(results)}
 
 

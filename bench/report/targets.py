@@ -81,4 +81,12 @@ EXISTING = [
       for kind in ("table", "snapshot")),
 ]
 
-GROUPS = {"capture": CAPTURE, "apply": APPLY, "growth": GROWTH, "views": VIEWS, "facts": FACTS, "existing": EXISTING}
+CONTEXT = [
+    Target("Recording it, when the application sets none", "context", "neither", 1.15, None, "recorded"),
+    Target("Recording it, when the application sets one", "context", "set", 1.15, None, "set and recorded"),
+    Target("Building, setting and recording it, against none of that", "context", "neither", 1.15, None,
+           "set and recorded"),
+]
+
+GROUPS = {"capture": CAPTURE, "apply": APPLY, "growth": GROWTH, "views": VIEWS, "facts": FACTS, "existing": EXISTING,
+          "context": CONTEXT}

@@ -173,7 +173,7 @@ void table_at(Oid source, Version version, Callback<void(TupleTableSlot *)> emit
         scan_source_at(capture, leaves, version, snapshot, [&](TupleTableSlot *row, int64) {
             pg::begin_row(result);
             for (int i = 0; i < columns.size(); i++) {
-                NullableDatum cell{row->tts_values[positions[i]], row->tts_isnull[positions[i]]};
+                NullableDatum cell = pg::cell_in(row, positions[i]);
                 if (narrowings[i] != nullptr && !cell.isnull)
                     cell = narrowings[i]->convert(cell.value);
                 pg::set_value(result, columns[i].position(), cell.value, cell.isnull);

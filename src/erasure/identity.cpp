@@ -7,31 +7,16 @@ namespace {
 bool take_keys(const Criterion &criterion, Names keys, ValueSet &into)
 {
     Vec<int> positions;
-    Vec<Converter> converters;
     for (const char *key : keys) {
         const int position =
             criterion.columns.index_if([&](Names names) { return names.size() == 1 && same_text(names[0], key); });
         if (position == criterion.columns.size())
             return false;
-        converters.push(Converter(criterion.values->types()[position], into.types()[positions.size()]));
         positions.push(position);
     }
     if (keys.size() != criterion.columns.size())
         return false;
-
-    MemoryContext scratch = new_context();
-    for (const Datum *row : criterion.values->rows()) {
-        per_row(scratch, [&] {
-            Vec<Datum> key;
-            for (int i = 0; i < keys.size(); i++) {
-                const NullableDatum cell = converters[i].convert(row[positions[i]]);
-                if (cell.isnull)
-                    return;
-                key.push(cell.value);
-            }
-            into.add(key.begin());
-        });
-    }
+    for_each_converted(*criterion.values, positions, into.types(), [&](Span<Datum> key) { into.add(key.begin()); });
     return true;
 }
 

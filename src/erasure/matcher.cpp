@@ -33,6 +33,26 @@ NullableDatum Converter::convert(Datum value) const
     return cast_ != nullptr ? cast_->convert(value) : pg::from_text_or_null(pg::to_text(value, from_.oid), to_);
 }
 
+void for_each_converted(ValueSet &set, Span<int> positions, Span<pg::Type> types, Callback<void(Span<Datum>)> visit)
+{
+    Vec<Converter> converters;
+    for (int i = 0; i < positions.size(); i++)
+        converters.push(Converter(set.types()[positions[i]], types[i]));
+    MemoryContext scratch = new_context();
+    for (const Datum *row : set.rows()) {
+        per_row(scratch, [&] {
+            Vec<Datum> values;
+            for (int i = 0; i < positions.size(); i++) {
+                const NullableDatum cell = converters[i].convert(row[positions[i]]);
+                if (cell.isnull)
+                    return;
+                values.push(cell.value);
+            }
+            visit(values);
+        });
+    }
+}
+
 Probe::Probe(Span<Cell> cells, const Criterion &criterion)
     : cells_(cells), set_(criterion.values), others_(criterion.others),
       values_(make_array<Datum>(criterion.columns.size()))

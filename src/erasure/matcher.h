@@ -21,6 +21,9 @@ private:
     const pg::Cast *cast_ = nullptr;
 };
 
+// Visits the set's rows, with their values at these positions as these types. It skips one that they cannot hold.
+void for_each_converted(ValueSet &set, Span<int> positions, Span<pg::Type> types, Callback<void(Span<Datum>)> visit);
+
 // One criterion, for rows that begin with these cells.
 class Probe {
 public:

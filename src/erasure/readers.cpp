@@ -19,7 +19,9 @@ Vec<pg::Column> primary_key_of(Oid table)
 // A column may be generated from a replaced one, or come from the same column of a view's table.
 Subject with_derived_columns(Subject subject, Oid relation)
 {
-    for (const Link &link : subject.replaces &&pg::exists(relation) ? derived_in(relation) : Vec<Link>{}) {
+    if (!subject.replaces || !pg::exists(relation))
+        return subject;
+    for (const Link &link : derived_in(relation)) {
         const Replacement *from = subject.replacement_of(link.from);
         if (from != nullptr && subject.replacement_of(link.to) == nullptr)
             subject = subject.with(Replacement{Vec<const char *>{link.to}, link.is_computed ? nullptr : from->text,
@@ -62,7 +64,7 @@ void note_shown(const Identity &identity, const Datum *key, Span<Cell> cells, Tu
     identity.note_shown(key);
     for (int i = 0; i < cells.size(); i++) {
         if (!subject.replaces || subject.replacement_of(cells[i].meaning) != nullptr)
-            identity.note_shown(key, cells[i], cell_in(row, i));
+            identity.note_shown(key, cells[i], pg::cell_in(row, i));
     }
 }
 

@@ -82,32 +82,24 @@ void Reminder::write(Flow &flow, source::Reading &reading, const Subject &subjec
     const NullableDatum replacements = replacements_for(flow, subject, identity);
     auto *values = make_array<Datum>(layout.width());
     const scd::Row row = row_of(values, make_array<bool>(layout.width()));
-    const Span<const Datum *> keys = (subject.replaces ? identity.criterion() : identity.whole_keys()).values->rows();
+    ValueSet &keys = *(subject.replaces ? identity.criterion() : identity.whole_keys()).values;
     // A flow that cannot be searched has none, nor their columns.
-    if (keys.empty())
+    if (keys.rows().empty())
         return;
     Vec<int> positions;
-    Vec<Converter> converters;
+    Vec<pg::Type> types;
     for (const int column : layout.keys) {
-        const int position = positions.push(identity.names().index_if(
+        positions.push(identity.names().index_if(
             [&](const char *name) { return same_text(name, layout.held[column]->source_name); }));
-        converters.push(Converter(identity.criterion().values->types()[position], layout.types[column]));
+        types.push(layout.types[column]);
     }
-    MemoryContext scratch = new_context();
-    for (const Datum *found : keys) {
-        per_row(scratch, [&] {
-            Vec<Datum> key;
-            for (int i = 0; i < layout.keys.size(); i++) {
-                const NullableDatum cell = converters[i].convert(found[positions[i]]);
-                if (cell.isnull)
-                    return;
-                values[layout.keys[i]] = key.push(cell.value);
-            }
-            const target::OldEvents old = old_events_of(layout, key, reading.sink.latest_sequence(row));
-            if (old.latest || old.before || has_rejects)
-                erased.add(row, old, replacements);
-        });
-    }
+    for_each_converted(keys, positions, types, [&](Span<Datum> key) {
+        for (int i = 0; i < key.size(); i++)
+            values[layout.keys[i]] = key[i];
+        const target::OldEvents old = old_events_of(layout, key, reading.sink.latest_sequence(row));
+        if (old.latest || old.before || has_rejects)
+            erased.add(row, old, replacements);
+    });
     erased.write();
 }
 

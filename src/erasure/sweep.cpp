@@ -62,7 +62,7 @@ public:
 private:
     bool flag(TupleTableSlot *row, Extra extra) const
     {
-        const NullableDatum cell = cell_in(row, store_.cells.size() + extra);
+        const NullableDatum cell = pg::cell_in(row, store_.cells.size() + extra);
         return !cell.isnull && DatumGetBool(cell.value);
     }
     bool keeps(const Write &write, TupleTableSlot *row, const Datum *key) const;
@@ -105,7 +105,7 @@ TupleTableSlot *Sweep::begin(pg::Rows &rows, TupleTableSlot *row) const
 bool Sweep::keeps(const Write &write, TupleTableSlot *row, const Datum *key) const
 {
     const Cell &cell = store_.cells[write.position];
-    const NullableDatum old = cell_in(row, write.position);
+    const NullableDatum old = pg::cell_in(row, write.position);
     if (old.isnull && (write.is_former || flag(row, keeps_nulls)))
         return true;
     if (!(flag(row, may_stay) || cell.is_overwritten) || (!subject_.replaces && !identity_.is_shown(key)))
@@ -131,7 +131,7 @@ void Sweep::take(TupleTableSlot *row)
     bool changes = false;
     for (int i = 0; i < writes_.size(); i++) {
         const Cell &cell = store_.cells[writes_[i].position];
-        const NullableDatum old = cell_in(row, writes_[i].position);
+        const NullableDatum old = pg::cell_in(row, writes_[i].position);
         const NullableDatum value = keeps(writes_[i], row, key) ? old : writes_[i].value;
         changes = changes || !is_same(cell, old, value);
         pg::set_value(update, place + 1 + i, value.value, value.isnull);

@@ -18,9 +18,4 @@ void sweep(const Store &store, const Subject &subject, const Identity &identity,
 // What the cell gets. In a former one of another type, that is NULL.
 NullableDatum value_for(const Cell &cell, const Replacement &replacement);
 
-inline NullableDatum cell_in(TupleTableSlot *row, int position)
-{
-    return {row->tts_values[position], row->tts_isnull[position]};
-}
-
 } // namespace cdc::erasure

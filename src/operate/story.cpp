@@ -236,9 +236,7 @@ void timeline(Oid target, Datum key, Callback<void(const char *, const Step &, N
     sql << " ORDER BY " << versions.width() + 1;
 
     enum : int { from, to, changed_by, closed_by };
-    const auto cell = [&](TupleTableSlot *row, int part) {
-        return cell_of(row_of(row->tts_values, row->tts_isnull), versions.width() + part);
-    };
+    const auto cell = [&](TupleTableSlot *row, int part) { return pg::cell_in(row, versions.width() + part); };
     const auto tell = [&](TupleTableSlot *before, TupleTableSlot *after, NullableDatum at, NullableDatum cause) {
         versions.compare(before, after,
                          [&](const Step &step) { emit(pg::to_text(at.value, versions.instant.oid), step, cause); });

@@ -133,4 +133,10 @@ inline void set_value(TupleTableSlot *slot, int index, Datum value, bool null = 
     slot->tts_isnull[index] = null;
 }
 
+// The slot is deformed that far.
+inline NullableDatum cell_in(const TupleTableSlot *slot, int index)
+{
+    return {slot->tts_values[index], slot->tts_isnull[index]};
+}
+
 } // namespace cdc::pg

@@ -227,8 +227,7 @@ void Sieve::reject(TupleTableSlot *row)
         } else if (!layout_.offer.kind->is(SourceKind::InOrder)) {
             values.tie = tie_of(row);
             for (int i = 0; i < input_.ids.size(); i++)
-                values.add(input_.ids[i], input_.fields[i].type.oid,
-                           cell_of(row_of(row->tts_values, row->tts_isnull), input_.fields[i].position));
+                values.add(input_.ids[i], input_.fields[i].type.oid, pg::cell_in(row, input_.fields[i].position));
         }
         reading_.rejects.add(json, values, fault_);
     });

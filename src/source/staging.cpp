@@ -46,7 +46,7 @@ Staging::Staging(const Layout &layout)
 
 const char *Staging::misfit(TupleTableSlot *row) const
 {
-    const auto value = [&](int position) { return cell_of(row_of(row->tts_values, row->tts_isnull), position); };
+    const auto value = [&](int position) { return pg::cell_in(row, position); };
     return room_ ? room_->misfit(value) : nullptr;
 }
 

@@ -165,7 +165,7 @@ void NewlyErased::add(scd::Row key, const OldEvents &old, NullableDatum replaced
     pg::set_value(row, position_of(layout_, erasure), Int32GetDatum(number_));
     pg::set_value(row, position_of(layout_, replacements), replaced.value, replaced.isnull);
     // A key that is too wide for this index is too wide for the target.
-    if (room_->misfit([&](int at) { return cell_of(row_of(row->tts_values, row->tts_isnull), at); }) == nullptr)
+    if (room_->misfit([&](int at) { return pg::cell_in(row, at); }) == nullptr)
         rows_.add();
 }
 

@@ -53,7 +53,7 @@ private:
 
         TupleTableSlot *slot = rows_.begin();
         layout_.shape.fill(slot, columns_, makings);
-        const auto value = [&](int position) { return cell_of(row_of(slot->tts_values, slot->tts_isnull), position); };
+        const auto value = [&](int position) { return pg::cell_in(slot, position); };
         if (const char *misfit = room_.misfit(value))
             rejects_.add(pg::JsonShape(fields_).convert(slot->tts_values, slot->tts_isnull), {}, misfit);
         else

@@ -107,7 +107,7 @@ void Table::load(const Leaf &leaf) const
 void Table::load_as_stored(TupleTableSlot *row) const
 {
     for (int i = 0; i < numbers_.size(); i++)
-        registers_.set(numbers_[i], {row->tts_values[positions_[i]], row->tts_isnull[positions_[i]]});
+        registers_.set(numbers_[i], pg::cell_in(row, positions_[i]));
 }
 
 void Table::convert(const Converted &converted, TupleTableSlot *row) const
@@ -187,7 +187,7 @@ void Table::pack(TupleTableSlot *row) const
 void Table::unpack(TupleTableSlot *row) const
 {
     for (int i = 0; i < numbers_.size(); i++)
-        registers_.set(numbers_[i], {row->tts_values[i], row->tts_isnull[i]});
+        registers_.set(numbers_[i], pg::cell_in(row, i));
 }
 
 void Table::close()

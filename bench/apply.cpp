@@ -49,14 +49,10 @@ struct Fixture {
 
     void change(long changes)
     {
-        bool tracked = !db.value("SELECT to_regclass('customers_changes')").empty();
-        if (tracked)
-            checkpoint = db.number("SELECT coalesce(max(_commit_version), 0) FROM customers_changes");
-        dealer.change(db, "customers", changes);
-        // Otherwise the first reader of the round would set the hint bits for the rest.
-        if (tracked)
-            db.run("SELECT count(_change_type) FROM customers_changes WHERE _commit_version > " +
-                   std::to_string(checkpoint));
+        if (db.value("SELECT to_regclass('customers_changes')").empty())
+            dealer.change(db, "customers", changes);
+        else
+            checkpoint = dealer.change_tracked(db, changes);
     }
 
     void check_whole_targets()

@@ -46,6 +46,25 @@ std::string bare_writes(const std::string &target)
                      target);
 }
 
+std::string plan_keyed_writes(const std::string &source)
+{
+    return statement(by_lookup + std::string(R"(
+        DROP TABLE IF EXISTS planned;
+        CREATE UNLOGGED TABLE planned AS SELECT s.* FROM picked JOIN {target} s USING (id) ORDER BY id;
+        ANALYZE planned (id))"),
+                     source);
+}
+
+// It goes straight to a key's last version. A test of is_current would read them all.
+std::string keyed_writes(const std::string &target)
+{
+    return statement(by_lookup + std::string(R"(
+        UPDATE {target} SET valid_to = now(), is_current = false WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {target} WHERE id = p.id ORDER BY valid_from DESC LIMIT 1) FROM planned p));
+        INSERT INTO {target} ({columns}, {added}) SELECT {columns}, now(), NULL, true, 1 FROM planned)"),
+                     target);
+}
+
 // A version for each transaction that changed a key's values. All its windows share one sort.
 std::string window_sql(const std::string &target, long checkpoint)
 {

@@ -38,8 +38,7 @@ void start_trial(Database &db, const CaptureMethod &method, Workload workload, l
         db.run(insert_seed(rows));
         db.run("VACUUM ANALYZE customers");
     }
-    if (!method.attach.empty())
-        db.run(method.attach);
+    method.attach_to(db);
 }
 
 double run_trial(Database &db, Workload workload, long rows, long changes)
@@ -60,10 +59,7 @@ void end_trial(Database &db, const CaptureMethod &method, Workload workload, lon
                   changes * (inserted ? method.rows_per_insert : method.rows_per_update));
     if (method.same_rows)
         expect_same_customers(db, method.log + " WHERE _change_type <> 'update_preimage'", changed);
-
-    if (!method.detach.empty())
-        db.run(method.detach);
-    db.run("DROP SCHEMA trial CASCADE");
+    method.drop_trial(db);
 }
 
 Contender contender(Database &db, const Options &options, const CaptureMethod &method, Workload workload)

@@ -22,6 +22,16 @@ const char row_trigger[] = R"(
     CREATE TRIGGER log_insert AFTER INSERT ON customers FOR EACH ROW EXECUTE FUNCTION log_insert();
     CREATE TRIGGER log_update AFTER UPDATE ON customers FOR EACH ROW EXECUTE FUNCTION log_update())";
 
+const char serial_trigger[] = R"(
+    CREATE TABLE customers_changes (
+        _ordinal bigserial PRIMARY KEY, _commit_timestamp timestamptz, _change_type text, LIKE customers);
+    CREATE FUNCTION log_update() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        INSERT INTO customers_changes VALUES (DEFAULT, now(), 'update_preimage', OLD.*),
+                                             (DEFAULT, now(), 'update_postimage', NEW.*);
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER log_update AFTER UPDATE ON customers FOR EACH ROW EXECUTE FUNCTION log_update())";
+
 // It pairs images by position, which spares it a join, and so also records updates that change nothing.
 // Old images are numbered before new ones, so that the index only ever grows at its end.
 const char statement_trigger[] = R"(
@@ -59,15 +69,43 @@ const char detach_periods[] = R"(
     SELECT periods.drop_system_versioning('customers', 'CASCADE', purge => true);
     SELECT periods.drop_system_time_period('customers'))";
 
+CaptureMethod untracked()
+{
+    return {"untracked", "", "", "", "", 0, 0, false};
+}
+
+CaptureMethod ours()
+{
+    return {"cdc_scd", "", "SELECT cdc_scd.track('customers')", "SELECT cdc_scd.untrack('customers', true)",
+         "customers_changes", 1, 2, true};
+}
+
 } // namespace
+
+void CaptureMethod::attach_to(Database &db) const
+{
+    if (!attach.empty())
+        db.run(attach);
+}
+
+void CaptureMethod::drop_trial(Database &db) const
+{
+    if (!detach.empty())
+        db.run(detach);
+    db.run("DROP SCHEMA trial CASCADE");
+}
+
+std::vector<CaptureMethod> one_row_methods()
+{
+    return {untracked(), ours(), {"serial row trigger", "", serial_trigger, "", "customers_changes", 0, 2, false}};
+}
 
 std::vector<CaptureMethod> capture_methods()
 {
     const std::string log = log_table;
     return {
-        {"untracked", "", "", "", "", 0, 0, false},
-        {"cdc_scd", "", "SELECT cdc_scd.track('customers')", "SELECT cdc_scd.untrack('customers', true)",
-         "customers_changes", 1, 2, true},
+        untracked(),
+        ours(),
         {"statement trigger", "", log + statement_trigger, "", "customers_changes", 1, 2, true},
         {"row trigger", "", log + row_trigger, "", "customers_changes", 1, 2, true},
         {"PgQ", "pgq", attach_pgq, "SELECT pgq.drop_queue('trial')", "pgq.event_template", 1, 1, false},

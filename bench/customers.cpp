@@ -95,4 +95,13 @@ void KeyDealer::change(Database &db, const std::string &table, long count)
                 {{"table", table}, {"change", customer_change}}));
 }
 
+long KeyDealer::change_tracked(Database &db, long count)
+{
+    long before = db.number("SELECT coalesce(max(_commit_version), 0) FROM customers_changes");
+    change(db, "customers", count);
+    // Otherwise the first reader of the round would set the hint bits for the rest.
+    db.run("SELECT count(_change_type) FROM customers_changes WHERE _commit_version > " + std::to_string(before));
+    return before;
+}
+
 } // namespace bench

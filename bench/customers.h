@@ -33,6 +33,8 @@ public:
     void pick(Database &db, long count);
     // Picks keys, and updates their rows in one transaction.
     void change(Database &db, const std::string &table, long count);
+    // The same for the tracked table "customers". Returns the last version before these changes.
+    long change_tracked(Database &db, long count);
 
 private:
     long keys;

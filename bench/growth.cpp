@@ -1,4 +1,5 @@
-// How the time of an apply follows the keys, the applied changes, the depth of history and the batch.
+// How the time of an apply follows the keys, the applied changes, the depth of history, the batch and the cache.
+#include "apply_sql.h"
 #include "customers.h"
 #include "dimension.h"
 #include "memory.h"
@@ -31,14 +32,6 @@ struct Flow {
     void check_rows(long rows) { db.expect("SELECT count(is_current) FROM " + target, rows); }
     void forget_changes() { db.run("TRUNCATE " + changes); }
 
-    void cache_target()
-    {
-        db.run("CREATE EXTENSION IF NOT EXISTS pg_prewarm");
-        db.run(
-            fill("SELECT pg_prewarm(indrelid), pg_prewarm(indexrelid) FROM pg_index WHERE indrelid = '{t}'::regclass",
-                 {{"t", target}}));
-    }
-
     void load()
     {
         db.run(insert_all());
@@ -52,6 +45,17 @@ struct Flow {
         return {name, count, [this, count] { dealer.change(db, source, count); },
                 [this] { return db.time(apply_flow(target)); }, [this] { check_picked_type2(db, target, source); }};
     }
+
+    // It writes to the flow's own target, and takes turns with it for keys.
+    Contender by_key(const std::string &name, long count)
+    {
+        auto prepare = [this, count] {
+            dealer.pick(db, count);
+            db.run(plan_keyed_writes(source));
+        };
+        return {name, count, prepare, [this] { return db.time(keyed_writes(target)); },
+                [this] { check_picked_type2(db, target, source); }};
+    }
 };
 
 using NamedFlows = std::vector<std::pair<std::string, Flow *>>;
@@ -60,8 +64,10 @@ void race_flows(Database &db, const Options &options, const std::string &name, c
 {
     Race race{name, options.many_rounds()};
     race.warm_up = true;
-    for (const auto &[contender, flow] : flows)
+    for (const auto &[contender, flow] : flows) {
         race.contenders.push_back(flow->contender(contender, options.scaled(1'000)));
+        race.contenders.push_back(flow->by_key(contender + ", by key", options.scaled(1'000)));
+    }
     run_race(db, options, race);
 }
 
@@ -71,6 +77,19 @@ void race_stale_then_fresh(Database &db, const Options &options, const std::stri
     for (const auto &entry : flows)
         entry.second->analyze();
     race_flows(db, options, name + ", fresh statistics", flows);
+}
+
+// A move to another tablespace gives a relation new files, of which the server has no page. dd makes the kernel forget
+// them.
+void forget_pages(Database &db, const std::string &table)
+{
+    bool is_moved = db.number("SELECT reltablespace FROM pg_class WHERE oid = '" + table + "'::regclass") != 0;
+    Names names = {{"table", table}, {"space", is_moved ? "pg_default" : "cdc_scd_bench_cold"}};
+    db.run(fill("ALTER TABLE {table} SET TABLESPACE {space}; ALTER INDEX {table}_pkey SET TABLESPACE {space}", names));
+    db.run("CHECKPOINT");
+    for (const std::string &relation : {table, table + "_pkey"})
+        db.run("COPY (SELECT WHERE false) TO PROGRAM 'dd status=none iflag=nocache count=0 if=" +
+               db.value("SELECT pg_relation_filepath('" + relation + "')") + "'");
 }
 
 Contender idle_purge(Database &db, const std::string &name, const std::string &source)
@@ -102,11 +121,6 @@ void growth_section(Database &db, const Options &options)
     race_stale_then_fresh(db, options, "size",
                           {{"base", &base}, {"ten times the keys", &large}, {"ten million applied rows", &backlog}});
 
-    // The later loads have pushed the large target out of shared buffers. This tells that cost from the cost of size.
-    large.cache_target();
-    base.cache_target();
-    race_flows(db, options, "size, cached", {{"base", &base}, {"ten times the keys", &large}});
-
     run_race(db, options,
              {"idle purge by size",
               options.rounds,
@@ -132,6 +146,29 @@ void depth_section(Database &db, const Options &options)
     }
     deep.check_rows(deep.keys * versions);
     race_stale_then_fresh(db, options, "depth", {{"base", &shallow}, {"100 versions per key", &deep}});
+}
+
+void cold_section(Database &db, const Options &options)
+{
+    Flow flow(db, "customers", options.scaled(2 * million));
+    flow.load();
+    db.run("VACUUM ANALYZE " + flow.target);
+    db.run("SET allow_in_place_tablespaces = on");
+    db.run("DROP TABLESPACE IF EXISTS cdc_scd_bench_cold");
+    db.run("CREATE TABLESPACE cdc_scd_bench_cold LOCATION ''");
+
+    long changes = options.scaled(1'000);
+    Race race{"no cache", options.rounds, {flow.contender("cdc_scd", changes), flow.by_key("by key", changes)}};
+    for (Contender &contender : race.contenders)
+        contender.prepare = [&, prepare = contender.prepare] {
+            prepare();
+            forget_pages(db, flow.target);
+        };
+    run_race(db, options, race);
+
+    db.run("DROP TABLE " + flow.target + " CASCADE");
+    db.run("CHECKPOINT");
+    db.run("DROP TABLESPACE cdc_scd_bench_cold");
 }
 
 void batch_section(Database &db, const Options &options)

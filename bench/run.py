@@ -21,8 +21,9 @@ ROOT = Path(__file__).resolve().parents[1]
 # scripts/bench sets both.
 BUILD_DIR, PG_CONFIG = Path(os.environ["BUILD_DIR"]), os.environ["PG_CONFIG"]
 
-SECTIONS = ["capture", "tpcb", "type2", "type1", "load", "snapshot", "late", "depth", "batch", "hotkey", "idle",
-            "steady", "growth", "health", "large", "views", "facts", "existing", "context", "expiry"]
+SECTIONS = ["capture", "tpcb", "clients", "type2", "type1", "load", "snapshot", "late", "hashed", "monthly", "ddl",
+            "cold", "depth", "batch", "hotkey", "idle", "steady", "growth", "health", "large", "views", "facts",
+            "existing", "context", "expiry"]
 DEFAULT_ROUNDS = 5
 MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 

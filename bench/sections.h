@@ -25,5 +25,10 @@ void views_section(Database &db, const Options &options);
 void facts_section(Database &db, const Options &options);
 void existing_section(Database &db, const Options &options);
 void large_section(Database &db, const Options &options);
+void clients_section(Database &db, const Options &options);
+void cold_section(Database &db, const Options &options);
+void hashed_section(Database &db, const Options &options);
+void monthly_section(Database &db, const Options &options);
+void ddl_section(Database &db, const Options &options);
 
 } // namespace bench

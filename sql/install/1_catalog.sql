@@ -70,6 +70,14 @@ CREATE TABLE cdc_scd.capture_leaf (
 );
 CREATE INDEX capture_leaf_by_capture ON cdc_scd.capture_leaf (capture_id);
 
+-- Those of a source's tables whose triggers were off when last looked at.
+CREATE TABLE cdc_scd.capture_lapse (
+    relation regclass,
+    capture_id integer,
+    PRIMARY KEY (relation, capture_id)
+);
+CREATE INDEX capture_lapse_by_capture ON cdc_scd.capture_lapse (capture_id);
+
 CREATE TABLE cdc_scd.capture_purge (
     capture_id integer PRIMARY KEY,
     purged_through bigint NOT NULL,

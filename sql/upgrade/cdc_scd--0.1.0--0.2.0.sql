@@ -25,6 +25,13 @@ ALTER TABLE cdc_scd.reject ADD column_numbers integer[], ADD column_texts text[]
 CREATE INDEX reject_by_last_of ON cdc_scd.reject (flow_id, last_of) WHERE last_of IS NOT NULL;
 UPDATE cdc_scd.flow SET source_owner = pg_catalog.pg_get_userbyid(relowner) FROM pg_catalog.pg_class c WHERE c.oid = source;
 
+CREATE TABLE cdc_scd.capture_lapse (
+    relation regclass,
+    capture_id integer,
+    PRIMARY KEY (relation, capture_id)
+);
+CREATE INDEX capture_lapse_by_capture ON cdc_scd.capture_lapse (capture_id);
+
 CREATE TABLE cdc_scd.capture_unapplied (
     capture_id integer,
     after_version bigint NOT NULL,
@@ -77,6 +84,7 @@ CREATE TABLE cdc_scd.erasure (
     rows bigint NOT NULL
 );
 
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_lapse', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.erasure', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_call', '');

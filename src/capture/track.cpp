@@ -2,6 +2,7 @@
 
 #include "capture/change_table.h"
 #include "capture/context.h"
+#include "capture/lapses.h"
 #include "capture/mirror.h"
 #include "capture/new_change_table.h"
 #include "capture/transaction.h"
@@ -95,6 +96,7 @@ void mark_complete(Capture &capture)
 {
     if (has_unwritten_changes(capture.id))
         stamp_early();
+    forget_lapses(capture);
     capture.complete_from = draw_marker();
     capture.complete_since = GetCurrentTimestamp();
     catalog::save(capture);
@@ -288,6 +290,7 @@ void untrack(Oid source, bool drop_changes, bool force)
 void let_source_go(Capture &capture, const char *description)
 {
     remove_triggers(capture);
+    forget_lapses(capture);
     capture.source = InvalidOid;
     catalog::save(capture);
     catalog::log_schema_change(capture.id, description);
@@ -299,6 +302,7 @@ void end_capture(const Capture &capture, bool drop_changes)
     if (!drop_changes && has_unwritten_changes(capture.id))
         stamp_early();
     remove_triggers(capture);
+    forget_lapses(capture);
     for (const char *table : {CaptureColumn::table, CapturePurge::table, Unapplied::table, SchemaChange::table,
                               SourceName::table, Capture::table})
         catalog::remove_where(table, "pkey", capture.id);
@@ -328,19 +332,19 @@ void note_gap(Capture &capture, const char *reason)
          "Its flows stop until cdc_scd.repair() is called for each.");
 }
 
-void note_trigger_state(Capture &capture)
+void note_trigger_state(Capture &capture, Oid touched)
 {
-    const Vec<const char *> problems = trigger_problems(capture);
-    if (problems.empty() == capture.complete_from.has_value())
+    const char *problem = find_lapse(capture, touched);
+    if ((problem == nullptr) == capture.complete_from.has_value())
         return;
-    if (problems.empty()) {
+    if (problem == nullptr) {
         warn_of_missed_changes(capture, InvalidOid);
         mark_complete(capture);
         return;
     }
     capture.complete_from.reset();
     catalog::save(capture);
-    catalog::log_schema_change(capture.id, problems[0]);
+    catalog::log_schema_change(capture.id, problem);
 }
 
 } // namespace cdc::capture

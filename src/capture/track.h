@@ -52,7 +52,7 @@ const char *untrackable(Oid source);
 Vec<const char *> blind_spots(const Capture &capture);
 // Stops the capture's flows until they are repaired.
 void note_gap(Capture &capture, const char *reason);
-// After DDL on triggers: records whether changes are being seen.
-void note_trigger_state(Capture &capture);
+// After DDL on the triggers of one of the source's tables: records whether changes are being seen.
+void note_trigger_state(Capture &capture, Oid touched);
 
 } // namespace cdc::capture

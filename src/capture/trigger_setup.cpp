@@ -141,6 +141,16 @@ bool ensure_leaf(const Capture &capture, Oid leaf)
     return true;
 }
 
+Vec<Oid> captured_leaves_under(const Capture &capture, Oid top, LOCKMODE mode)
+{
+    Vec<Oid> leaves;
+    for (const Oid leaf : pg::leaves_of(top, mode)) {
+        if (get_rel_relkind(leaf) == RELKIND_RELATION && !has_left(capture, leaf))
+            leaves.push(leaf);
+    }
+    return leaves;
+}
+
 void note_problem(Vec<const char *> &problems, Oid table, Kind kind, int32 capture_id)
 {
     const Installed *trigger = find_trigger(table, kind, capture_id);
@@ -203,12 +213,7 @@ bool has_left(const Capture &capture, Oid leaf)
 
 Vec<Oid> captured_leaves(const Capture &capture, LOCKMODE mode)
 {
-    Vec<Oid> leaves;
-    for (const Oid leaf : pg::leaves_of(capture.source, mode)) {
-        if (get_rel_relkind(leaf) == RELKIND_RELATION && !has_left(capture, leaf))
-            leaves.push(leaf);
-    }
-    return leaves;
+    return captured_leaves_under(capture, capture.source, mode);
 }
 
 void add_leaf(const Capture &capture, Oid leaf)
@@ -237,17 +242,29 @@ bool has_row_trigger(const Capture &capture)
     return OidIsValid(capture.source) && find_trigger(capture.source, Kind::Rows, capture.id) != nullptr;
 }
 
+Vec<Oid> tables_with_triggers(const Capture &capture, Oid top)
+{
+    Vec<Oid> tables;
+    if (top == capture.source && get_rel_relkind(top) == RELKIND_PARTITIONED_TABLE)
+        tables.push(top);
+    tables.append(captured_leaves_under(capture, top, NoLock));
+    return tables;
+}
+
+Vec<const char *> trigger_problems(const Capture &capture, Oid table)
+{
+    Vec<const char *> problems;
+    note_problem(problems, table, Kind::Rows, capture.id);
+    if (get_rel_relkind(table) == RELKIND_RELATION)
+        note_problem(problems, table, Kind::Truncate, capture.id);
+    return problems;
+}
+
 Vec<const char *> trigger_problems(const Capture &capture)
 {
     Vec<const char *> problems;
-    if (!OidIsValid(capture.source))
-        return problems;
-    if (get_rel_relkind(capture.source) == RELKIND_PARTITIONED_TABLE)
-        note_problem(problems, capture.source, Kind::Rows, capture.id);
-    for (const Oid leaf : captured_leaves(capture, NoLock)) {
-        note_problem(problems, leaf, Kind::Rows, capture.id);
-        note_problem(problems, leaf, Kind::Truncate, capture.id);
-    }
+    for (const Oid table : tables_with_triggers(capture, capture.source))
+        problems.append(trigger_problems(capture, table));
     return problems;
 }
 

@@ -26,7 +26,10 @@ void remove_leaf(const CaptureLeaf &leaf);
 void mend_restored_triggers(Oid table);
 
 bool has_row_trigger(const Capture &capture);
-// A sentence for each trigger that is missing or not ENABLE ALWAYS. Takes no lock.
+// Those that need triggers, at or below one of the source's tables. These three take no lock.
+Vec<Oid> tables_with_triggers(const Capture &capture, Oid top);
+// A sentence for each trigger that is missing or not ENABLE ALWAYS, on one of those tables or on all.
+Vec<const char *> trigger_problems(const Capture &capture, Oid table);
 Vec<const char *> trigger_problems(const Capture &capture);
 
 } // namespace cdc::capture

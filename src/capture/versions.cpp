@@ -14,25 +14,9 @@ catalog::Counter version_counter()
     return catalog::Counter("version_counter");
 }
 
-// Whoever next takes the counter's lock must read a later time.
-void leave_microsecond(TimestampTz time)
+Stamp stamp_of(pg::Tick tick)
 {
-    while (GetCurrentTimestamp() == time)
-        continue;
-}
-
-Stamp draw(const Vec<int32> &held_back)
-{
-    const catalog::Counter counter = version_counter();
-    Stamp stamp{};
-    counter.exclusively([&](Version last) {
-        stamp = {last + 1, GetCurrentTimestamp()};
-        for (const int32 capture : held_back)
-            catalog::take_lock(Lock::Floor, capture, ShareLock, static_cast<uint32>(last));
-        counter.set(stamp.version);
-        leave_microsecond(stamp.time);
-    });
-    return stamp;
+    return {tick.value, tick.time};
 }
 
 // A lock tag has room for the low half of a version only, which is enough this close to the counter.
@@ -72,17 +56,20 @@ Stamp draw_for_commit(const Vec<int32> &captures)
 {
     for (const int32 capture : captures)
         catalog::take_lock(Lock::Commit, capture, ShareLock);
-    return draw({});
+    return stamp_of(version_counter().draw());
 }
 
 Stamp draw_and_hold_back(const Vec<int32> &captures)
 {
-    return draw(captures);
+    return stamp_of(version_counter().draw_after([&](Version last) {
+        for (const int32 capture : captures)
+            catalog::take_lock(Lock::Floor, capture, ShareLock, static_cast<uint32>(last));
+    }));
 }
 
 Version draw_marker()
 {
-    return version_counter().draw();
+    return catalog::draw_number(version_counter());
 }
 
 Version last_drawn()
@@ -96,11 +83,7 @@ Horizon wait_for_horizon(const Vec<int32> &captures, Own own)
         fail(ERRCODE_READ_ONLY_SQL_TRANSACTION, "a standby cannot tell which versions are final",
              "Make this call on the primary.");
 
-    Stamp noted{};
-    version_counter().exclusively([&](Version last) {
-        noted = {last, GetCurrentTimestamp()};
-        leave_microsecond(noted.time);
-    });
+    const Stamp noted = stamp_of(version_counter().note());
     for (const int32 capture : captures)
         WaitForLockers(catalog::lock_tag(Lock::Commit, capture), ExclusiveLock, false);
     const Floors floors(own);

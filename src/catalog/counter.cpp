@@ -3,17 +3,16 @@
 #include "catalog/locks.h"
 #include "catalog/store.h"
 #include "pg/error.h"
-#include "pg/session.h"
 
 namespace cdc::catalog {
 namespace {
 
-void wait_ignoring_lock_timeout(const LOCKTAG &tag)
+void wait_ignoring_lock_timeout(const LOCKTAG &tag, LOCKMODE mode)
 {
     const int timeout = std::exchange(LockTimeout, 0);
     PG_TRY();
     {
-        LockAcquire(&tag, ExclusiveLock, false, false);
+        LockAcquire(&tag, mode, false, false);
     }
     PG_FINALLY();
     {
@@ -26,57 +25,49 @@ void wait_ignoring_lock_timeout(const LOCKTAG &tag)
 
 Counter::Counter(const char *name) : sequence_(relation_oid(name)) {}
 
-int64 Counter::read() const
-{
-    Datum value = 0;
-    pg::as_superuser([&] { value = DirectFunctionCall1(pg_sequence_last_value, ObjectIdGetDatum(sequence_)); });
-    return DatumGetInt64(value);
-}
-
-void Counter::set(int64 value) const
-{
-    // A transaction may write and then turn read-only. If this fails, the abort resets the flag.
-    const bool read_only = std::exchange(XactReadOnly, false);
-    pg::as_superuser([&] { DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence_), Int64GetDatum(value)); });
-    XactReadOnly = read_only;
-}
-
-void Counter::exclusively(Callback<void(int64)> body) const
+// The library of 0.1.0, which older sessions may still run, takes this lock exclusively to read and set the value.
+pg::Tick Counter::with_lock(LOCKMODE mode, Callback<pg::Tick()> body) const
 {
     const LOCKTAG tag = lock_tag(Lock::Counter, sequence_);
-    if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-        wait_ignoring_lock_timeout(tag);
-    body(read());
-    LockRelease(&tag, ExclusiveLock, false);
+    if (LockAcquire(&tag, mode, false, true) == LOCKACQUIRE_NOT_AVAIL)
+        wait_ignoring_lock_timeout(tag, mode);
+    const pg::Tick tick = body();
+    LockRelease(&tag, mode, false);
+    return tick;
 }
 
-int64 Counter::draw() const
+pg::Tick Counter::note() const
+{
+    return with_lock(ShareLock, [&] { return pg::read_sequence(sequence_); });
+}
+
+pg::Tick Counter::draw() const
+{
+    return with_lock(ShareLock, [&] { return pg::advance_sequence(sequence_); });
+}
+
+pg::Tick Counter::draw_after(Callback<void(int64)> announce) const
+{
+    return with_lock(ExclusiveLock, [&] {
+        announce(read());
+        return pg::advance_sequence(sequence_);
+    });
+}
+
+int64 draw_number(const Counter &counter)
 {
     require_writable();
-    int64 drawn = 0;
-    exclusively([&](int64 value) { set(drawn = value + 1); });
-    return drawn;
-}
-
-void Counter::flush() const
-{
-    Relation sequence = relation_open(sequence_, AccessShareLock);
-    const Buffer buffer = ReadBuffer(sequence, 0);
-    LockBuffer(buffer, BUFFER_LOCK_SHARE);
-    const XLogRecPtr written = PageGetLSN(BufferGetPage(buffer));
-    UnlockReleaseBuffer(buffer);
-    relation_close(sequence, AccessShareLock);
-    XLogFlush(written);
+    return counter.draw().value;
 }
 
 int64 new_batch_id()
 {
-    return Counter("batch_counter").draw();
+    return draw_number(Counter("batch_counter"));
 }
 
 int32 new_object_id()
 {
-    return static_cast<int32>(Counter("object_counter").draw());
+    return static_cast<int32>(draw_number(Counter("object_counter")));
 }
 
 } // namespace cdc::catalog

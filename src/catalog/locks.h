@@ -6,7 +6,7 @@
 namespace cdc::catalog {
 
 enum class Lock : uint16 {
-    Counter = 0xCDC0, // by sequence; exclusive, for an instant
+    Counter = 0xCDC0, // by sequence, for an instant; shared to draw, exclusive to draw and hold back
     Commit,           // by capture; shared, from drawing a version to the end of the commit
     Floor,            // by capture and version; shared, by a transaction that draws a version and goes on
     Capture,          // by source; exclusive, to change a capture's records

@@ -123,6 +123,12 @@ struct CaptureLeaf : Record {
     CDC_COLUMN(int32, capture_id) = 0;
 };
 
+struct Lapse : Record {
+    CDC_TABLE("capture_lapse");
+    CDC_COLUMN(Oid, relation) = InvalidOid;
+    CDC_COLUMN(int32, capture_id) = 0;
+};
+
 struct CapturePurge : Record {
     CDC_TABLE("capture_purge");
     CDC_COLUMN(int32, capture_id) = 0;

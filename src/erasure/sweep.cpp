@@ -1,6 +1,7 @@
 #include "erasure/sweep.h"
 
 #include "pg/error.h"
+#include "pg/row_edits.h"
 #include "pg/session.h"
 
 namespace cdc::erasure {
@@ -33,12 +34,12 @@ Vec<Write> writes_for(const Store &store, const Subject &subject, const Identity
     return writes;
 }
 
-Vec<pg::Type> update_types(const Store &store, Span<Write> writes)
+Vec<pg::Column> written_columns(const Store &store, Span<Write> writes)
 {
-    Vec<pg::Type> types{pg::plain_type(OIDOID), pg::plain_type(TIDOID)};
+    Vec<pg::Column> columns;
     for (const Write &write : writes)
-        types.push(store.cells[write.position].type);
-    return types;
+        columns.push({store.cells[write.position].name, store.cells[write.position].type});
+    return columns;
 }
 
 bool is_same(const Cell &cell, NullableDatum a, NullableDatum b)
@@ -53,7 +54,7 @@ public:
     Sweep(const Store &store, const Subject &subject, const Identity &identity, Removal removal, bool *has_value)
         : store_(store), subject_(subject), identity_(identity), removal_(removal), has_value_(has_value),
           key_(store.cells, identity.criterion()), writes_(writes_for(store, subject, identity)),
-          deletes_(update_types(store, {})), updates_(update_types(store, writes_))
+          deletes_(store.table, {}), updates_(store.table, written_columns(store, writes_))
     {
     }
 
@@ -67,9 +68,8 @@ private:
     }
     bool keeps(const Write &write, TupleTableSlot *row, const Datum *key) const;
     void take(TupleTableSlot *row);
-    TupleTableSlot *begin(pg::Rows &rows, TupleTableSlot *row) const;
     void require_applied(TupleTableSlot *row) const;
-    int64 write(pg::Rows &rows, const char *statement) const;
+    int64 write(pg::RowEdits &rows) const;
 
     const Store &store_;
     const Subject &subject_;
@@ -79,8 +79,8 @@ private:
     bool *has_value_;
     Probe key_;
     Vec<Write> writes_;
-    pg::Rows deletes_;
-    pg::Rows updates_;
+    pg::RowEdits deletes_;
+    pg::RowEdits updates_;
 };
 
 // Without it, a flow would miss a change.
@@ -92,14 +92,6 @@ void Sweep::require_applied(TupleTableSlot *row) const
             psprintf("could not erase from %s: a matching change is not applied yet", pg::qualified_name(store_.table)),
             "Try again. Another session has just written the row, or an open or prepared transaction holds its flows "
             "back.");
-}
-
-TupleTableSlot *Sweep::begin(pg::Rows &rows, TupleTableSlot *row) const
-{
-    TupleTableSlot *slot = rows.begin();
-    for (const int extra : {table_oid, place})
-        pg::set_value(slot, extra, row->tts_values[store_.cells.size() + extra]);
-    return slot;
 }
 
 bool Sweep::keeps(const Write &write, TupleTableSlot *row, const Datum *key) const
@@ -120,34 +112,33 @@ void Sweep::take(TupleTableSlot *row)
     const Datum *key = key_.values_in(row);
     if (!subject_.replaces && removal_ == Removal::Delete && !(flag(row, may_stay) && identity_.is_shown(key))) {
         require_applied(row);
-        begin(deletes_, row);
-        deletes_.add();
+        deletes_.begin();
+        deletes_.add(row, store_.cells.size() + table_oid);
         return;
     }
 
     for (int i = 0; i < store_.cells.size(); i++)
         has_value_[i] = has_value_[i] || !row->tts_isnull[i];
-    TupleTableSlot *update = begin(updates_, row);
+    TupleTableSlot *update = updates_.begin();
     bool changes = false;
     for (int i = 0; i < writes_.size(); i++) {
         const Cell &cell = store_.cells[writes_[i].position];
         const NullableDatum old = pg::cell_in(row, writes_[i].position);
         const NullableDatum value = keeps(writes_[i], row, key) ? old : writes_[i].value;
         changes = changes || !is_same(cell, old, value);
-        pg::set_value(update, place + 1 + i, value.value, value.isnull);
+        pg::set_value(update, i, value.value, value.isnull);
     }
     if (changes) {
         require_applied(row);
-        updates_.add();
+        updates_.add(row, store_.cells.size() + table_oid);
     }
 }
 
-int64 Sweep::write(pg::Rows &rows, const char *statement) const
+int64 Sweep::write(pg::RowEdits &rows) const
 {
     const int64 expected = rows.count();
     int64 written = 0;
-    pg::past_forced_row_security(
-        [&] { written = rows.feed_lookups(pg::Sql() << statement << " r WHERE t.tableoid = r.c1 AND t.ctid = r.c2"); });
+    pg::past_forced_row_security([&] { written = rows.write(); });
     if (written != expected)
         fail(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION,
              psprintf("only " INT64_FORMAT " of " INT64_FORMAT " rows of %s could be erased", written, expected,
@@ -164,14 +155,8 @@ int64 Sweep::run()
         .scan(store_, {"tableoid", "ctid", store_.may_stay, store_.keeps_nulls, store_.is_applied},
               [&](TupleTableSlot *row) { take(row); });
 
-    const pg::Table table{store_.table};
-    pg::Sql update;
-    update << "UPDATE " << table << " t SET ";
-    for (int i = 0; i < writes_.size(); i++)
-        update << (i == 0 ? "" : ", ") << pg::Ident{store_.cells[writes_[i].position].name} << " = r.c"
-               << place + 2 + i;
-    const int64 deleted = write(deletes_, (pg::Sql() << "DELETE FROM " << table << " t USING").text());
-    return deleted + write(updates_, (update << " FROM").text());
+    const int64 deleted = write(deletes_);
+    return deleted + write(updates_);
 }
 
 } // namespace

@@ -102,7 +102,7 @@ void follow_triggers(Oid table, bool all_enabled_always)
         std::optional<Capture> capture = capture::lock_capture(ancestor);
         // A restore enables triggers one by one, and that is no sign of trouble.
         if (capture && !capture::being_restored(*capture) && !(all_enabled_always && capture->complete_from))
-            capture::note_trigger_state(*capture);
+            capture::note_trigger_state(*capture, table);
     }
 }
 

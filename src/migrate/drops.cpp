@@ -1,5 +1,6 @@
 #include "migrate/drops.h"
 
+#include "capture/lapses.h"
 #include "capture/mirror.h"
 #include "capture/track.h"
 #include "capture/trigger_setup.h"
@@ -97,6 +98,7 @@ void after_drop_of_change_table(const Dropped &dropped)
 // DROP TABLE records a partition's rows and takes it off the list beforehand. One that is still on it went unseen.
 void after_drop_of_leaf(const Dropped &dropped)
 {
+    capture::forget_lapses_of_table(dropped.relation);
     for (const CaptureLeaf &leaf : catalog::select<CaptureLeaf>("pkey", dropped.relation)) {
         catalog::remove(leaf);
         std::optional<Capture> capture = capture::lock_capture(catalog::get<Capture>(leaf.capture_id).source);
@@ -130,7 +132,7 @@ void after_drop_of_part(const Dropped &dropped)
     }
     for (const Oid ancestor : dropped.original ? pg::self_and_ancestors(dropped.relation) : Vec<Oid>{}) {
         if (std::optional<Capture> capture = capture::lock_capture(ancestor))
-            capture::note_trigger_state(*capture);
+            capture::note_trigger_state(*capture, dropped.relation);
     }
 }
 

@@ -23,6 +23,8 @@ inline constexpr const char *unless_current = "unless_current";
 // The defaults are those of a target with no keys, which only appends.
 class Sink {
 public:
+    // A hint of the keys that come next. The rows are in order of key, and have it at these positions.
+    virtual void expect(Span<TupleTableSlot *> /*rows*/, Span<int> /*keys*/) {}
     // Once for each key. `key` has the held columns, and lasts until the call returns. Returns whether anything
     // changes.
     virtual bool take(scd::Row key, scd::KeyEvents &events) = 0;

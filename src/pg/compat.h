@@ -105,6 +105,34 @@ inline void insert_index_entries(ResultRelInfo *table, TupleTableSlot *row, ESta
 #endif
 }
 
+inline Buffer lock_btree_root(Relation index, [[maybe_unused]] Relation table)
+{
+#if PG_VERSION_NUM >= 160000
+    return _bt_getroot(index, table, BT_READ);
+#else
+    return _bt_getroot(index, BT_READ);
+#endif
+}
+
+inline xl_seq_rec sequence_record(Relation sequence)
+{
+#if PG_VERSION_NUM >= 160000
+    return {sequence->rd_locator};
+#else
+    return {sequence->rd_node};
+#endif
+}
+
+// From 18 on, NOT NULL may be declared without checking the rows that exist.
+inline bool is_never_null(TupleDesc shape, int position)
+{
+#if PG_VERSION_NUM >= 180000
+    return TupleDescCompactAttr(shape, position)->attnullability == ATTNULLABLE_VALID;
+#else
+    return TupleDescAttr(shape, position)->attnotnull;
+#endif
+}
+
 inline bool holds_lock(const LOCKTAG &tag, LOCKMODE mode)
 {
 #if PG_VERSION_NUM >= 170000

@@ -1,41 +1,10 @@
 #include "pg/index_cursor.h"
 
-#include "pg/error.h"
-#include "pg/sql.h"
-
 namespace cdc::pg {
 namespace {
 
 // Comparing records or ranges leaves garbage in memory that the scan itself needs.
 constexpr int seeks_between_resets = 1024;
-
-bool orders_by(Relation index, Oid table, const Vec<const char *> &columns)
-{
-    if (index->rd_rel->relam != BTREE_AM_OID || !index->rd_index->indisvalid ||
-        index->rd_index->indnkeyatts < columns.size() ||
-        !heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr))
-        return false;
-
-    for (int i = 0; i < columns.size(); i++) {
-        const std::optional<Column> column = find_column(table, columns[i]);
-        if (!column || index->rd_index->indkey.values[i] != column->attnum || index->rd_indoption[i] != 0 ||
-            index->rd_indcollation[i] != column->type.collation ||
-            index->rd_opfamily[i] != lookup_type_cache(column->type.oid, TYPECACHE_BTREE_OPFAMILY)->btree_opf)
-            return false;
-    }
-    return true;
-}
-
-Relation try_open_index(Relation table, const Vec<const char *> &columns)
-{
-    for (const Oid oid : oids_of(RelationGetIndexList(table))) {
-        Relation index = index_open(oid, AccessShareLock);
-        if (orders_by(index, RelationGetRelid(table), columns))
-            return index;
-        index_close(index, AccessShareLock);
-    }
-    return nullptr;
-}
 
 // Each scan works on a copy of the key. A comparison that caches something, as that of records does, must have done so
 // before, or it would again for every seek.
@@ -45,66 +14,29 @@ void set_argument(ScanKeyData &key, Datum value)
         FunctionCall2Coll(&key.sk_func, key.sk_collation, value, value);
 }
 
-// -1 for a null name.
-int *positions_of(Oid table, const Vec<const char *> &names)
+Vec<Type> locked_types(Oid table, const Vec<const char *> &columns)
 {
-    int *positions = make_array<int>(names.size());
-    for (int i = 0; i < names.size(); i++)
-        positions[i] = names[i] == nullptr ? -1 : required_column(table, names[i]).position();
-    return positions;
+    LockRelationOid(table, AccessShareLock);
+    Vec<Type> types;
+    for (const char *name : columns)
+        types.push(required_column(table, name).type);
+    return types;
 }
 
 } // namespace
 
-Relation open_ordered_index(Relation table, const Vec<const char *> &columns)
-{
-    if (Relation index = try_open_index(table, columns))
-        return index;
-    const Oid oid = RelationGetRelid(table);
-    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-         psprintf("%s has lost the index that cdc_scd reads it by", qualified_name(oid)),
-         psprintf("Run: CREATE INDEX ON %s (%s)", qualified_name(oid), name_list(columns)));
-}
-
-bool has_ordered_index(Oid table, const Vec<const char *> &columns)
-{
-    for (const Oid leaf : attached_leaves_of(table, AccessShareLock)) {
-        Relation relation = table_open(leaf, AccessShareLock);
-        Relation index = try_open_index(relation, columns);
-        table_close(relation, NoLock);
-        if (index == nullptr)
-            return false;
-        index_close(index, NoLock);
-    }
-    return true;
-}
-
 IndexCursor::IndexCursor(Oid table, const Vec<const char *> &order, int key_count, const Vec<const char *> &wanted,
                          Snapshot snapshot)
-    : snapshot_(snapshot), key_count_(key_count), wanted_count_(wanted.size()),
-      keys_(make_array<ScanKeyData>(key_count + 1)), values_(make_array<Datum>(wanted.size())),
-      nulls_(make_array<bool>(wanted.size()))
+    : snapshot_(snapshot), key_count_(key_count), wanted_count_(wanted.size()), order_types_(locked_types(table, order)),
+      leaves_(table, order, key_count, wanted), keys_(make_array<ScanKeyData>(key_count + 1)),
+      values_(make_array<Datum>(wanted.size())), nulls_(make_array<bool>(wanted.size()))
 {
-    LockRelationOid(table, AccessShareLock);
-    for (const char *name : order)
-        order_types_.push(required_column(table, name).type);
     for (int i = 0; i < key_count; i++)
         keys_[i] = make_key(i, BTEqualStrategyNumber);
-
-    for (const Oid oid : attached_leaves_of(table, AccessShareLock)) {
-        Leaf leaf{};
-        leaf.table = table_open(oid, NoLock);
-        leaf.index = open_ordered_index(leaf.table, order);
-        leaf.row = table_slot_create(leaf.table, nullptr);
-        leaf.order_columns = positions_of(oid, order);
-        leaf.wanted_columns = positions_of(oid, wanted);
-        leaves_.push(leaf);
-    }
-    for (int i = 0; leaves_.size() > 1 && i < order.size(); i++)
+    for (int i = 0; leaves_.tree().leaves().size() > 1 && i < order.size(); i++)
         comparators_.push(make_comparator(order_types_[i]));
-    if (leaves_.size() == 1 && key_count == 1 && get_typbyval(order_types_[0].oid))
-        sweep_ = make<KeySweep>(leaves_[0].table, leaves_[0].index, order_types_[0],
-                                make_key(0, BTGreaterEqualStrategyNumber), snapshot);
+    if (!IsolationIsSerializable())
+        ahead_ = make<Lookahead>(leaves_, Span<Type>(order_types_.begin(), key_count));
 }
 
 ScanKeyData IndexCursor::make_key(int column, StrategyNumber strategy) const
@@ -121,8 +53,20 @@ ScanKeyData IndexCursor::make_key(int column, StrategyNumber strategy) const
     return key;
 }
 
+void IndexCursor::expect(Span<TupleTableSlot *> rows, Span<int> positions)
+{
+    if (ahead_ != nullptr)
+        ahead_->expect(rows, positions);
+}
+
 void IndexCursor::seek(const Datum *key, std::optional<Bound> bound, ScanDirection direction)
 {
+    current_ = nullptr;
+    waiting_.clear();
+    const Lookahead::Finding *known = key != nullptr && ahead_ != nullptr ? ahead_->recall(key) : nullptr;
+    if (known != nullptr && known->leaf == nullptr)
+        return;
+
     const int given = key != nullptr ? key_count_ : 0;
     for (int i = 0; i < given; i++)
         set_argument(keys_[i], key[i]);
@@ -135,50 +79,34 @@ void IndexCursor::seek(const Datum *key, std::optional<Bound> bound, ScanDirecti
     }
 
     const int count = given + (bound ? 1 : 0);
+    const int kind = (key != nullptr ? 2 : 0) + (bound ? 1 : 0);
+    scan_ = kind;
     direction_ = direction;
-    current_ = nullptr;
     if (++seeks_since_reset_ == seeks_between_resets)
         end_scans();
     in_context(scans_context_, [&] {
-        for (Leaf &leaf : leaves_) {
-            IndexScanDesc &scan = leaf.scans[(key != nullptr ? 2 : 0) + (bound ? 1 : 0)];
-            if (scan == nullptr)
-                scan = begin_index_scan(leaf.table, leaf.index, snapshot_, count);
-            index_rescan(scan, keys_ + key_count_ - given, count, nullptr, 0);
-            leaf.scan = scan;
+        for (const PartitionTree::Stop stop : leaves_.tree().route(key, route_)) {
+            IndexedLeaf &leaf = leaves_[stop.leaf];
+            if (leaf.scans[kind] == nullptr)
+                leaf.scans[kind] = begin_index_scan(leaf.table, leaf.index, snapshot_, count);
+            index_rescan(leaf.scans[kind], keys_ + key_count_ - given, count, nullptr, 0);
+            advance(leaf);
         }
     });
-    for (Leaf &leaf : leaves_)
-        advance(leaf);
 }
 
-void IndexCursor::seek_last(const Datum *key)
+void IndexCursor::advance(IndexedLeaf &leaf)
 {
-    if (sweep_ != nullptr) {
-        Leaf &leaf = leaves_[0];
-        KeySweep::Result result = KeySweep::Result::NotTried;
-        in_context(context_, [&] { result = sweep_->find_last(key[0], leaf.row); });
-        if (result != KeySweep::Result::NotTried) {
-            current_ = nullptr;
-            leaf.scan = nullptr;
-            leaf.has_row = result == KeySweep::Result::Found;
-            if (leaf.has_row)
-                slot_getallattrs(leaf.row);
-            return;
-        }
-    }
-    seek(key, std::nullopt, order_types_.size() > key_count_ ? BackwardScanDirection : ForwardScanDirection);
+    bool has_row = false;
+    in_context(scans_context_, [&] { has_row = scan_ && index_getnext_slot(leaf.scans[*scan_], direction_, leaf.row); });
+    if (!has_row)
+        return;
+    slot_getallattrs(leaf.row);
+    waiting_.push(&leaf);
+    std::push_heap(waiting_.begin(), waiting_.end(), heap_order());
 }
 
-void IndexCursor::advance(Leaf &leaf) const
-{
-    in_context(scans_context_,
-               [&] { leaf.has_row = leaf.scan != nullptr && index_getnext_slot(leaf.scan, direction_, leaf.row); });
-    if (leaf.has_row)
-        slot_getallattrs(leaf.row);
-}
-
-bool IndexCursor::comes_first(const Leaf &a, const Leaf &b) const
+bool IndexCursor::comes_later(const IndexedLeaf &a, const IndexedLeaf &b) const
 {
     for (int i = 0; i < comparators_.size(); i++) {
         const int left = a.order_columns[i];
@@ -186,36 +114,70 @@ bool IndexCursor::comes_first(const Leaf &a, const Leaf &b) const
         const int order = ApplySortComparator(a.row->tts_values[left], a.row->tts_isnull[left],
                                               b.row->tts_values[right], b.row->tts_isnull[right], comparators_[i]);
         if (order != 0)
-            return (order < 0) == ScanDirectionIsForward(direction_);
+            return (order > 0) == ScanDirectionIsForward(direction_);
     }
-    return false;
+    return a.number < b.number;
 }
 
 bool IndexCursor::next()
 {
     CHECK_FOR_INTERRUPTS();
     if (current_ != nullptr)
-        advance(*current_);
-    current_ = nullptr;
-    for (Leaf &leaf : leaves_) {
-        if (leaf.has_row && (current_ == nullptr || comes_first(leaf, *current_)))
-            current_ = &leaf;
-    }
-    if (current_ == nullptr)
+        advance(*std::exchange(current_, nullptr));
+    if (waiting_.empty())
         return false;
-
-    for (int i = 0; i < wanted_count_; i++) {
-        const int column = current_->wanted_columns[i];
-        nulls_[i] = column < 0 || current_->row->tts_isnull[column];
-        values_[i] = nulls_[i] ? 0 : current_->row->tts_values[column];
-    }
+    std::pop_heap(waiting_.begin(), waiting_.end(), heap_order());
+    take_row(*waiting_.back());
+    waiting_.pop();
     return true;
+}
+
+void IndexCursor::take_row(IndexedLeaf &leaf)
+{
+    current_ = &leaf;
+    for (int i = 0; i < wanted_count_; i++) {
+        const int column = leaf.wanted_columns[i];
+        nulls_[i] = column < 0 || leaf.row->tts_isnull[column];
+        values_[i] = nulls_[i] ? 0 : leaf.row->tts_values[column];
+    }
+}
+
+bool IndexCursor::seek_last(const Datum *key)
+{
+    seek(key, std::nullopt, order_types_.size() > key_count_ ? BackwardScanDirection : ForwardScanDirection);
+    return next();
+}
+
+// Empty if the finding does not tell.
+std::optional<bool> IndexCursor::fetch_last(const Lookahead::Finding &finding)
+{
+    if (finding.leaf == nullptr)
+        return false;
+    for (int i = 0; !finding.is_unclear && i < finding.entries.count; i++) {
+        if (leaves_.fetch(*finding.leaf, finding.entries.places[i], snapshot_)) {
+            take_row(*finding.leaf);
+            return true;
+        }
+    }
+    return std::nullopt;
+}
+
+bool IndexCursor::find_last(const Datum *key)
+{
+    std::optional<bool> found = ahead_ != nullptr ? fetch_last(ahead_->find(key)) : std::nullopt;
+    if (!found)
+        found = seek_last(key);
+    if (!*found)
+        current_ = nullptr;
+    scan_.reset();
+    waiting_.clear();
+    return *found;
 }
 
 void IndexCursor::end_scans()
 {
-    for (Leaf &leaf : leaves_) {
-        for (IndexScanDesc &scan : leaf.scans) {
+    for (IndexedLeaf *leaf : leaves_.opened()) {
+        for (IndexScanDesc &scan : leaf->scans) {
             if (scan != nullptr)
                 index_endscan(std::exchange(scan, nullptr));
         }
@@ -227,14 +189,7 @@ void IndexCursor::end_scans()
 void IndexCursor::close()
 {
     end_scans();
-    if (sweep_ != nullptr)
-        std::exchange(sweep_, nullptr)->close();
-    for (Leaf &leaf : leaves_) {
-        ExecDropSingleTupleTableSlot(leaf.row);
-        index_close(leaf.index, NoLock);
-        table_close(leaf.table, NoLock);
-    }
-    leaves_.clear();
+    leaves_.close();
 }
 
 } // namespace cdc::pg

@@ -1,15 +1,9 @@
 // Reads a table in the order of a B-tree index, across its partitions. A probe costs a fraction of a query.
 #pragma once
 
-#include "pg/key_sweep.h"
-#include "pg/relation.h"
+#include "pg/lookahead.h"
 
 namespace cdc::pg {
-
-// Whether each of the table's leaves has an index that IndexCursor can use for these columns.
-bool has_ordered_index(Oid table, const Vec<const char *> &columns);
-// Fails if there is none.
-Relation open_ordered_index(Relation table, const Vec<const char *> &columns);
 
 class IndexCursor {
 public:
@@ -22,13 +16,17 @@ public:
     // `key_count` columns of `order`.
     IndexCursor(Oid table, const Vec<const char *> &order, int key_count, const Vec<const char *> &wanted,
                 Snapshot snapshot);
+    IndexCursor(const IndexCursor &) = delete;
+    IndexCursor &operator=(const IndexCursor &) = delete;
 
+    // Makes coming seeks quicker: as Lookahead::expect.
+    void expect(Span<TupleTableSlot *> rows, Span<int> positions);
     // Starts on the rows of one key, or with a null key on all rows. A bound is on the column that follows.
     // The values must last until the next seek.
     void seek(const Datum *key, std::optional<Bound> bound, ScanDirection direction);
-    // Starts on a key's last row, and gives no more than that. Quickest for ascending keys.
-    void seek_last(const Datum *key);
     bool next();
+    // Instead of those two: goes to a key's last row, if it has one. No row follows.
+    bool find_last(const Datum *key);
     void close();
 
     const Datum *values() const { return values_; }
@@ -37,22 +35,17 @@ public:
     ItemPointerData place() const { return current_->row->tts_tid; }
 
 private:
-    struct Leaf {
-        Relation table;
-        Relation index;
-        TupleTableSlot *row;
-        int *order_columns;
-        int *wanted_columns;
-        // By the number of scan keys, which a scan cannot change: none, a bound, a key, both.
-        std::array<IndexScanDesc, 4> scans;
-        IndexScanDesc scan;
-        bool has_row;
-    };
-
     ScanKeyData make_key(int column, StrategyNumber strategy) const;
-    void advance(Leaf &leaf) const;
+    void advance(IndexedLeaf &leaf);
+    void take_row(IndexedLeaf &leaf);
+    bool seek_last(const Datum *key);
+    std::optional<bool> fetch_last(const Lookahead::Finding &finding);
     void end_scans();
-    bool comes_first(const Leaf &a, const Leaf &b) const;
+    bool comes_later(const IndexedLeaf &a, const IndexedLeaf &b) const;
+    auto heap_order() const
+    {
+        return [this](const IndexedLeaf *a, const IndexedLeaf *b) { return comes_later(*a, *b); };
+    }
 
     MemoryContext context_ = CurrentMemoryContext;
     MemoryContext scans_context_ = new_context();
@@ -62,13 +55,19 @@ private:
     int wanted_count_;
     Vec<Type> order_types_;
     Vec<SortSupport> comparators_;
-    Vec<Leaf> leaves_;
+    IndexedLeaves leaves_;
+    // Null where an index scan must take predicate locks.
+    Lookahead *ahead_ = nullptr;
+    Vec<PartitionTree::Stop> route_;
     ScanKeyData *keys_;
     // Prepared for the last column bounded, by strategy.
     std::array<ScanKeyData, BTMaxStrategyNumber + 1> bounds_{};
     ScanDirection direction_ = ForwardScanDirection;
-    Leaf *current_ = nullptr;
-    KeySweep *sweep_ = nullptr;
+    // Which of each leaf's scans is running, if any.
+    std::optional<int> scan_;
+    // A heap of the other leaves that are on a row.
+    Vec<IndexedLeaf *> waiting_;
+    IndexedLeaf *current_ = nullptr;
     Datum *values_;
     bool *nulls_;
 };

@@ -103,6 +103,20 @@ bool has_rows_to_read(Oid relation)
            kind == RELKIND_MATVIEW || kind == RELKIND_FOREIGN_TABLE;
 }
 
+bool can_be_null(Oid relation, const char *column)
+{
+    // A child table may lack its parent's constraint.
+    return oids_of(find_all_inheritors(relation, AccessShareLock, nullptr)).find([&](Oid oid) {
+        const char kind = get_rel_relkind(oid);
+        if (kind != RELKIND_RELATION)
+            return kind != RELKIND_PARTITIONED_TABLE;
+        Relation table = table_open(oid, AccessShareLock);
+        const bool never = is_never_null(RelationGetDescr(table), required_column(oid, column).position());
+        table_close(table, NoLock);
+        return !never;
+    }) != nullptr;
+}
+
 bool has_inheritance_children(Oid table)
 {
     return get_rel_relkind(table) == RELKIND_RELATION && find_inheritance_children(table, NoLock) != NIL;

@@ -98,6 +98,9 @@ Vec<Oid> tables_referenced_by(Oid table);
 // As text, the value that the server keeps for rows older than a column that was added without a rewrite.
 const char *stored_default(Oid table, const Column &column);
 
+// Whether a query of the relation can give NULL in this column. A view or foreign table always can.
+bool can_be_null(Oid relation, const char *column);
+
 // Partitions are none.
 bool has_inheritance_children(Oid table);
 // The table itself, or the partitions that hold its rows, those being detached included.

@@ -14,6 +14,9 @@ public:
     TupleTableSlot *begin();
     void add();
 
+    // Makes next() read some rows ahead. `preview`, which must outlive that, sees them before the first is returned.
+    using Preview = Callback<void(Span<TupleTableSlot *>)>;
+    void read_ahead(Preview preview) { preview_ = preview; }
     // The first call sorts. A row is valid until the next call, and null comes after the last.
     TupleTableSlot *next();
     void close();
@@ -21,8 +24,15 @@ public:
     TupleDesc shape() const { return input_->tts_tupleDescriptor; }
 
 private:
+    void read_rows();
+
+    MemoryContext context_ = CurrentMemoryContext;
     TupleTableSlot *input_;
-    TupleTableSlot *output_;
+    // The first count_ have rows, and next_ of those were returned.
+    Vec<TupleTableSlot *> output_;
+    int count_ = 0;
+    int next_ = 0;
+    std::optional<Preview> preview_;
     Tuplesortstate *sort_;
     bool sorted_ = false;
 };

@@ -1,5 +1,6 @@
 #include "pg/spi.h"
 
+#include "pg/plan_cache.h"
 #include "pg/session.h"
 
 namespace cdc::pg {
@@ -13,23 +14,26 @@ ParamListInfo bind(const Parameters &parameters)
     return list;
 }
 
-int64 execute_statement(const Sql &sql, const Parameters &parameters, DestReceiver *receiver,
-                        EphemeralNamedRelation rows)
+// Returns the number of rows processed.
+int64 with_spi(const Parameters &parameters, DestReceiver *receiver, Callback<int(const SPIExecuteOptions &)> run)
 {
     SPIExecuteOptions options{};
     options.read_only = receiver != nullptr;
     options.dest = receiver != nullptr ? receiver : None_Receiver;
 
     SPI_connect();
-    options.params = bind(parameters);
-    if (rows != nullptr)
-        SPI_register_relation(rows);
-    const int status = SPI_execute_extended(sql.text(), &options);
-    if (status < 0)
-        elog(ERROR, "SPI_execute_extended failed: %s", SPI_result_code_string(status));
+    options.params = parameters.empty() ? nullptr : bind(parameters);
+    if (const int status = run(options); status < 0)
+        elog(ERROR, "a statement failed in SPI: %s", SPI_result_code_string(status));
     const auto processed = static_cast<int64>(SPI_processed);
     SPI_finish();
     return processed;
+}
+
+int64 execute_statement(const Sql &sql, const Parameters &parameters, DestReceiver *receiver)
+{
+    return with_spi(parameters, receiver,
+                    [&](const SPIExecuteOptions &options) { return SPI_execute_extended(sql.text(), &options); });
 }
 
 struct Receiver {
@@ -64,7 +68,7 @@ bool receive(TupleTableSlot *row, DestReceiver *self)
 
 int64 execute(const Sql &sql, const Parameters &parameters)
 {
-    const int64 processed = execute_statement(sql, parameters, nullptr, nullptr);
+    const int64 processed = execute_statement(sql, parameters, nullptr);
     CommandCounterIncrement();
     return processed;
 }
@@ -74,7 +78,7 @@ void query(const Sql &sql, const Parameters &parameters, Callback<bool(TupleTabl
     Receiver receiver{*None_Receiver, &visit, new_context()};
     receiver.base.receiveSlot = receive;
     receiver.base.mydest = DestTuplestore;
-    execute_statement(sql, parameters, &receiver.base, nullptr);
+    execute_statement(sql, parameters, &receiver.base);
     MemoryContextDelete(receiver.scratch);
 }
 
@@ -148,16 +152,28 @@ void Rows::add()
 
 int64 Rows::feed(const Sql &sql, const Parameters &parameters)
 {
-    return hand_to(sql, parameters, static_cast<double>(count_));
+    return hand_over(parameters, static_cast<double>(count_),
+                     [&](const SPIExecuteOptions &options) { return SPI_execute_extended(sql.text(), &options); });
 }
 
 int64 Rows::feed_lookups(const Sql &sql, const Parameters &parameters)
 {
     // Told of one row, the planner takes a nested loop whatever the table's statistics say.
-    return hand_to(sql, parameters, 1);
+    return hand_over(parameters, 1,
+                     [&](const SPIExecuteOptions &options) { return SPI_execute_extended(sql.text(), &options); });
 }
 
-int64 Rows::hand_to(const Sql &sql, const Parameters &parameters, double estimate)
+int64 Rows::feed_by_place(const Sql &sql)
+{
+    return hand_over({}, 1, [&](const SPIExecuteOptions &options) {
+        int status = 0;
+        with_lookup_plan(sql.text(), slot_->tts_tupleDescriptor,
+                         [&](SPIPlanPtr plan) { status = SPI_execute_plan_extended(plan, &options); });
+        return status;
+    });
+}
+
+int64 Rows::hand_over(const Parameters &parameters, double estimate, Callback<int(const SPIExecuteOptions &)> run)
 {
     if (count_ == 0)
         return 0;
@@ -168,7 +184,10 @@ int64 Rows::hand_to(const Sql &sql, const Parameters &parameters, double estimat
     rows.md.enrtype = ENR_NAMED_TUPLESTORE;
     rows.md.enrtuples = estimate;
     rows.reldata = store_;
-    const int64 processed = execute_statement(sql, parameters, nullptr, &rows);
+    const int64 processed = with_spi(parameters, nullptr, [&](const SPIExecuteOptions &options) {
+        SPI_register_relation(&rows);
+        return run(options);
+    });
     CommandCounterIncrement();
     discard();
     return processed;

@@ -42,12 +42,14 @@ public:
 
     // Runs the statement, unless there are no rows, and frees them. Returns the number of rows processed.
     int64 feed(const Sql &sql, const Parameters &parameters = {});
-    // The same for a statement that finds a row by ctid for each of these, which must never become a scan.
+    // The same for a statement that looks up rows for each of these, which must never become a scan.
     int64 feed_lookups(const Sql &sql, const Parameters &parameters = {});
+    // The same for one that reads a single table, by ctid, and whose plan is worth keeping.
+    int64 feed_by_place(const Sql &sql);
     void discard();
 
 private:
-    int64 hand_to(const Sql &sql, const Parameters &parameters, double estimate);
+    int64 hand_over(const Parameters &parameters, double estimate, Callback<int(const SPIExecuteOptions &)> run);
 
     MemoryContext context_ = CurrentMemoryContext;
     ResourceOwner owner_ = CurrentResourceOwner;

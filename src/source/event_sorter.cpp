@@ -74,6 +74,13 @@ const scd::Event *EventSorter::next()
     return &event_;
 }
 
+void EventSorter::for_each_key(Sink &sink, Action visit)
+{
+    const auto preview = [&](Span<TupleTableSlot *> rows) { sink.expect(rows, layout_.keys); };
+    sorter_.read_ahead(preview);
+    for_each_key(visit);
+}
+
 void EventSorter::for_each_key(Action visit)
 {
     MemoryContext scratch = new_context();

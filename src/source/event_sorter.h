@@ -31,6 +31,8 @@ public:
     static constexpr int64 long_ago(int64 arrival) { return PG_INT64_MIN / 2 + arrival; }
 
     void for_each_key(Action visit);
+    // The same, for a visit that looks the key up in the sink.
+    void for_each_key(Sink &sink, Action visit);
     // Only the keys are set.
     scd::Row key() const { return key_.row(); }
 

@@ -75,6 +75,13 @@ void Outcomes::advance()
                     layout_.compare_keys(row_of(head_values_.begin(), head_nulls_.begin()), key()) == 0;
 }
 
+void Outcomes::for_each_key(Sink &sink, Action visit)
+{
+    const auto preview = [&](Span<TupleTableSlot *> rows) { sink.expect(rows, key_positions_); };
+    sorter_.read_ahead(preview);
+    for_each_key(visit);
+}
+
 void Outcomes::for_each_key(Action visit)
 {
     MemoryContext scratch = new_context();

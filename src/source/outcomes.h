@@ -23,6 +23,8 @@ public:
     bool empty() const { return empty_; }
 
     void for_each_key(Action visit);
+    // The same, for a visit that may look the key up in the sink.
+    void for_each_key(Sink &sink, Action visit);
     // Of the held columns, only the keys are set.
     scd::Row key() const { return key_.row(); }
     // The key's next version that left it with one row or none, and changed it. Where it has several, `repeated` gets

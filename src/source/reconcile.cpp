@@ -84,7 +84,7 @@ Reconciled reconcile(Reading &reading, Purpose purpose, Moment moment, Compariso
     // A key's several rows may add to its history without changing how it ends.
     int64 changed_keys = 0;
     if (sorter)
-        sorter->for_each_key([&] { changed_keys += reading.sink.take(sorter->key(), *sorter) ? 1 : 0; });
+        sorter->for_each_key(reading.sink, [&] { changed_keys += reading.sink.take(sorter->key(), *sorter) ? 1 : 0; });
     reading.events = std::max(reading.events, changed_keys);
     return result;
 }

@@ -25,7 +25,7 @@ void require_no_setback(Reading &reading, const Input &input, RowScan scan_rows)
 
     int64 majority_behind = 0;
     scd::RowCopy last(layout.sequence_columns());
-    sorter.for_each_key([&] {
+    sorter.for_each_key(reading.sink, [&] {
         while (const scd::Event *event = sorter.next())
             last.assign(event->sequence);
         if (const std::optional<scd::Value> latest = reading.sink.latest_instant(sorter.key()))

@@ -166,7 +166,7 @@ const scd::Event *TransactionEvents::next()
 
 void TransactionEvents::fold()
 {
-    sorter_.for_each_key([&] {
+    sorter_.for_each_key(reading_.sink, [&] {
         survivors_.clear();
         for (originals_ = 0;
              sorter_.peek() != nullptr && sorter_.event_of(sorter_.peek()).operation == Operation::Touch; sorter_.pop())

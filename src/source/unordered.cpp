@@ -91,7 +91,7 @@ void UnorderedEvents::fold()
     std::optional<Rereading> reread;
     if (is_rereading_)
         reread.emplace(layout_, reading_.sink);
-    sorter_.for_each_key([&] {
+    sorter_.for_each_key(reading_.sink, [&] {
         scd::KeyEvents &events = checked ? checked->at(sorter_.key()) : sorter_;
         reading_.sink.take(sorter_.key(), reread ? reread->at(sorter_.key(), events) : events);
     });

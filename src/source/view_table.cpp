@@ -75,7 +75,7 @@ public:
 
     void fold()
     {
-        outcomes_.for_each_key([&] {
+        outcomes_.for_each_key(reading_.sink, [&] {
             // The fold looks the key up in the target, which most candidates do not need.
             first_ = find_next();
             if (first_ != nullptr)

@@ -192,8 +192,9 @@ void Window::for_each_unseen(Callback<void(TupleTableSlot *)> visit)
     else
         read_window();
 
-    // No checkpoint ever reaches these, and they must not vanish. NOT NULL may be unvalidated, or not inherited.
-    pg::query(source_query(flow_) << " WHERE " << Ident{names_[0]} << is_null, {}, take_row);
+    // No checkpoint ever reaches these, and they must not vanish.
+    if (pg::can_be_null(flow_.source(), names_[0]))
+        pg::query(source_query(flow_) << " WHERE " << Ident{names_[0]} << is_null, {}, take_row);
     seen.close();
 }
 

@@ -24,6 +24,7 @@ class Dimension final : public Writing {
 public:
     explicit Dimension(const Opening &opening);
 
+    void expect(Span<TupleTableSlot *> rows, Span<int> keys) override { stored_.expect(rows, keys); }
     bool take(scd::Row key, scd::KeyEvents &events) override;
     bool fill(scd::Row values, const bool *filled, const scd::Row *set_at) override;
     bool prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at) override;

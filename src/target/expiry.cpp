@@ -1,7 +1,7 @@
 #include "target/expiry.h"
 
 #include "pg/ddl.h"
-#include "pg/spi.h"
+#include "pg/row_edits.h"
 #include "target/ledger.h"
 #include "target/writing.h"
 
@@ -58,7 +58,7 @@ int64 remove_versions(const Layout &layout, Datum cut_off, int64 limit)
     types.append(Vec<pg::Type>{instant, instant});
 
     pg::Rows versions(types);
-    pg::Rows places({pg::plain_type(OIDOID), pg::plain_type(TIDOID)});
+    pg::RowEdits places(options.target, {});
     pg::query(Sql() << "SELECT " << pg::name_list(layout.target_order()) << ", " << end << ", tableoid, ctid FROM "
                     << target << " WHERE " << end << Operator{instant.oid, BTLessStrategyNumber} << "$1 AND "
                     << end_of_version(options) << " IS NOT NULL AND " << all_but_unknown_member(options) << " ORDER BY "
@@ -66,18 +66,13 @@ int64 remove_versions(const Layout &layout, Datum cut_off, int64 limit)
               {{instant.oid, cut_off}}, [&](TupleTableSlot *row) {
                   pg::share_values(row, versions.begin(), types.size());
                   versions.add();
-                  TupleTableSlot *place = places.begin();
-                  for (int i = 0; i < 2; i++)
-                      pg::set_value(place, i, row->tts_values[types.size() + i]);
-                  places.add();
+                  places.begin();
+                  places.add(row, types.size());
                   return true;
               });
 
     const int64 count = places.count();
-    require_all_written(layout.flow,
-                        places.feed_lookups(Sql() << "DELETE FROM " << target
-                                                  << " t USING r WHERE t.tableoid = r.c1 AND t.ctid = r.c2"),
-                        count);
+    require_all_written(layout.flow, places.write(), count);
     if (OidIsValid(options.ledger))
         forget_memos(layout, versions);
     versions.discard();

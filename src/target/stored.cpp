@@ -74,8 +74,7 @@ const scd::TargetRow *RowCursor::seek(const Datum *key, std::optional<Bound> bou
 
 const scd::TargetRow *RowCursor::last_of(const Datum *key)
 {
-    cursor_.seek_last(key);
-    if (!cursor_.next())
+    if (!cursor_.find_last(key))
         return nullptr;
     return is_stray() ? seek(key, std::nullopt, BackwardScanDirection) : take_row();
 }
@@ -159,6 +158,14 @@ StoredRows::StoredRows(const Layout &layout, std::optional<Snapshot> snapshot)
     if (has_pages(layout.flow.options.ledger))
         memos_ = make<pg::IndexCursor>(layout.flow.options.ledger, ledger_order(layout), layout.keys.size(),
                                        pg::names_of(ledger_->columns), *snapshot);
+}
+
+void StoredRows::expect(Span<TupleTableSlot *> rows, Span<int> keys)
+{
+    if (rows_ != nullptr)
+        rows_->expect(rows, keys);
+    if (memos_ != nullptr)
+        memos_->expect(rows, keys);
 }
 
 void StoredRows::set_key(scd::Row values)

@@ -15,6 +15,7 @@ public:
     RowCursor(const Layout &layout, Snapshot snapshot);
 
     const scd::TargetRow *seek(const Datum *key, std::optional<pg::IndexCursor::Bound> bound, ScanDirection direction);
+    void expect(Span<TupleTableSlot *> rows, Span<int> keys) { cursor_.expect(rows, keys); }
     const scd::TargetRow *last_of(const Datum *key);
     const scd::TargetRow *first_of_all() { return seek(nullptr, std::nullopt, ForwardScanDirection); }
     // Skips the unknown member, and strays: rows that have no key or start, which only the table's owner can have put
@@ -51,6 +52,7 @@ public:
     // Without a snapshot, nothing is stored yet.
     StoredRows(const Layout &layout, std::optional<Snapshot> snapshot);
 
+    void expect(Span<TupleTableSlot *> rows, Span<int> keys);
     // The values must last until the next call.
     void set_key(scd::Row values);
     void close();

@@ -9,7 +9,6 @@
 namespace cdc::target {
 namespace {
 
-using pg::Ident;
 using pg::plain_type;
 using pg::set_value;
 using pg::Sql;
@@ -26,20 +25,17 @@ Vec<TargetColumn> columns_up_to(const Layout &layout, Role::Change change)
     return columns;
 }
 
-Vec<pg::Type> row_types(Span<TargetColumn> columns, bool with_id)
+Vec<pg::Column> plain_columns(Span<TargetColumn> columns)
 {
-    Vec<pg::Type> types = pg::types_of(columns);
-    if (with_id) {
-        types.push(plain_type(OIDOID));
-        types.push(plain_type(TIDOID));
-    }
-    return types;
+    Vec<pg::Column> plain;
+    for (const TargetColumn &column : columns)
+        plain.push({column.name, column.type});
+    return plain;
 }
 
-// The value for a column, from relation r. A flag's texts may stand for numbers.
-const char *value_for(Oid target, const TargetColumn &column, int position)
+// A flag's texts may stand for numbers.
+const char *value_for(Oid target, const TargetColumn &column, const char *value)
 {
-    const char *value = psprintf("r.c%d", position + 1);
     if (!column.role->is(Role::Assignable) || column.type.oid != TEXTOID)
         return value;
     const Oid type = pg::required_column(target, column.name).type.oid;
@@ -54,41 +50,34 @@ void set_values(TupleTableSlot *slot, int first, scd::Row row, int count)
 
 } // namespace
 
-Writer::Statement::Statement(Vec<TargetColumn> set, bool finds_rows)
-    : columns(std::move(set)), rows(row_types(columns, finds_rows))
-{
-}
+Writer::Edits::Edits(Oid target, Vec<TargetColumn> set) : columns(std::move(set)), rows(target, plain_columns(columns)) {}
 
 Writer::Writer(const Layout &layout, catalog::BatchId &batch_id)
-    : layout_(layout), options_(layout.flow.options), batch_id_(batch_id), ledger_(layout), deletes_({}, true),
-      moves_(columns_up_to(layout, Role::Change::Period), true),
-      updates_(columns_up_to(layout, Role::Change::Values), true), inserts_(layout.shape.present(), false),
-      forgotten_({plain_type(TIDOID)}), remembered_(pg::types_of(ledger_.columns))
+    : layout_(layout), options_(layout.flow.options), batch_id_(batch_id), ledger_(layout),
+      deletes_(options_.target, {}), moves_(options_.target, columns_up_to(layout, Role::Change::Period)),
+      updates_(options_.target, columns_up_to(layout, Role::Change::Values)), columns_(layout.shape.present()),
+      inserts_(pg::types_of(columns_)), forgotten_({plain_type(TIDOID)}), remembered_(pg::types_of(ledger_.columns))
 {
 }
 
-void Writer::fill(TupleTableSlot *slot, const Statement &statement, const scd::TargetRow &row)
+void Writer::fill(TupleTableSlot *slot, Span<TargetColumn> columns, const scd::TargetRow &row)
 {
     const int64 number = row.number.value_or(layout_.flow.progress.last_surrogate + numbered_);
     const Makings makings{row, layout_.open_end, number, batch_id_.get()};
-    layout_.shape.fill(slot, statement.columns, makings);
+    layout_.shape.fill(slot, columns, makings);
 }
 
-void Writer::add_stored(Statement &statement, const scd::TargetRow &row)
+void Writer::add_stored(Edits &edits, const scd::TargetRow &row)
 {
-    TupleTableSlot *slot = statement.rows.begin();
-    fill(slot, statement, row);
-    const ItemPointerData place = place_of(row.id);
-    set_value(slot, statement.columns.size(), ObjectIdGetDatum(row.id.table));
-    set_value(slot, statement.columns.size() + 1, PointerGetDatum(&place));
-    statement.rows.add();
+    fill(edits.rows.begin(), edits.columns, row);
+    edits.rows.add(row.id.table, place_of(row.id));
 }
 
 void Writer::load_directly()
 {
     Assert(change_count() == 0);
-    direct_ = DirectLoad::begin(options_.target, pg::names_of(inserts_.columns));
-    direct_row_ = pg::make_slot(pg::make_descriptor(pg::types_of(inserts_.columns)));
+    direct_ = DirectLoad::begin(options_.target, pg::names_of(columns_));
+    direct_row_ = pg::make_slot(pg::make_descriptor(pg::types_of(columns_)));
 }
 
 void Writer::end_direct_load()
@@ -99,17 +88,17 @@ void Writer::end_direct_load()
 
 void Writer::insert_row(const scd::TargetRow &row)
 {
-    TupleTableSlot *slot = direct_ != nullptr ? direct_row_ : inserts_.rows.begin();
+    TupleTableSlot *slot = direct_ != nullptr ? direct_row_ : inserts_.begin();
     inserted_++;
     if (!row.number && options_.surrogate_key != nullptr &&
         layout_.flow.progress.last_surrogate + numbered_++ == PG_INT64_MAX)
         fail(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, psprintf("flow %s has run out of surrogate keys", layout_.flow.name()),
              "Its greatest one is the greatest bigint. Number the rows anew, and adopt the target again.");
-    fill(slot, inserts_, row);
+    fill(slot, columns_, row);
     if (direct_ != nullptr)
         direct_->add(slot);
     else
-        inserts_.rows.add();
+        inserts_.add();
 }
 
 void Writer::update_row(const scd::TargetRow &row)
@@ -174,40 +163,28 @@ void Writer::forget(scd::RowId id)
     forgotten_.add();
 }
 
-// A statement that sets no column deletes.
-int64 Writer::write_stored(Statement &statement) const
+int64 Writer::write_stored(Edits &edits) const
 {
-    const int64 expected = statement.rows.count();
-    if (expected == 0)
-        return 0;
-
-    const int count = statement.columns.size();
-    const bool partitioned = get_rel_relkind(options_.target) == RELKIND_PARTITIONED_TABLE;
-    Sql sql;
-    sql << (count == 0 ? "DELETE FROM " : "UPDATE ") << (partitioned ? "" : "ONLY ") << Table{options_.target} << " t";
-    for (int i = 0; i < count; i++)
-        sql << (i == 0 ? " SET " : ", ") << Ident{statement.columns[i].name} << " = "
-            << value_for(options_.target, statement.columns[i], i);
-    sql << (count == 0 ? " USING" : " FROM") << " r WHERE t.ctid = r.c" << count + 2;
-    if (partitioned)
-        sql << " AND t.tableoid = r.c" << count + 1;
-
-    require_all_written(layout_.flow, statement.rows.feed_lookups(sql), expected);
+    const int64 expected = edits.rows.count();
+    const auto convert = [&](int column, const char *value) {
+        return value_for(options_.target, edits.columns[column], value);
+    };
+    require_all_written(layout_.flow, edits.rows.write(convert), expected);
     return expected;
 }
 
 void Writer::write_inserts()
 {
-    const int64 expected = inserts_.rows.count();
+    const int64 expected = inserts_.count();
     if (expected == 0)
         return;
     Sql sql;
-    sql << "INSERT INTO " << Table{options_.target} << " (" << pg::name_list(pg::names_of(inserts_.columns))
+    sql << "INSERT INTO " << Table{options_.target} << " (" << pg::name_list(pg::names_of(columns_))
         << ") OVERRIDING SYSTEM VALUE SELECT ";
-    for (int i = 0; i < inserts_.columns.size(); i++)
-        sql << (i == 0 ? "" : ", ") << value_for(options_.target, inserts_.columns[i], i);
+    for (int i = 0; i < columns_.size(); i++)
+        sql << (i == 0 ? "" : ", ") << value_for(options_.target, columns_[i], psprintf("r.c%d", i + 1));
     sql << " FROM r";
-    require_all_written(layout_.flow, inserts_.rows.feed(sql), expected);
+    require_all_written(layout_.flow, inserts_.feed(sql), expected);
 }
 
 void Writer::write_ledger()
@@ -215,7 +192,7 @@ void Writer::write_ledger()
     if (forgotten_.count() == 0 && remembered_.count() == 0)
         return;
     const char *columns = pg::name_list(pg::names_of(checked_ledger_shape(layout_).columns));
-    forgotten_.feed_lookups(Sql() << "DELETE FROM ONLY " << Table{options_.ledger} << " t USING r WHERE t.ctid = r.c1");
+    forgotten_.feed_by_place(Sql() << "DELETE FROM ONLY " << Table{options_.ledger} << " t USING r WHERE t.ctid = r.c1");
     remembered_.feed(Sql() << "INSERT INTO " << Table{options_.ledger} << " (" << columns << ") SELECT * FROM r");
 }
 

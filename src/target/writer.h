@@ -1,8 +1,8 @@
-// Collects a batch's changes to a dimension, and writes them with at most six set-based statements.
+// Collects a batch's changes to a dimension, and writes them with set-based statements.
 #pragma once
 
 #include "catalog/counter.h"
-#include "pg/spi.h"
+#include "pg/row_edits.h"
 #include "scd/ports.h"
 #include "target/direct_load.h"
 #include "target/ledger.h"
@@ -37,18 +37,17 @@ public:
     void write(Counts &counts, Progress &progress);
 
 private:
-    // The rows for one statement on the target, and the columns that it sets.
-    struct Statement {
-        // A stored row's table and ctid come after its columns.
-        Statement(Vec<TargetColumn> set, bool finds_rows);
+    // Changes to stored rows that set the same columns. Those that set none delete.
+    struct Edits {
+        Edits(Oid target, Vec<TargetColumn> set);
 
         Vec<TargetColumn> columns;
-        pg::Rows rows;
+        pg::RowEdits rows;
     };
 
-    void fill(TupleTableSlot *slot, const Statement &statement, const scd::TargetRow &row);
-    void add_stored(Statement &statement, const scd::TargetRow &row);
-    int64 write_stored(Statement &statement) const;
+    void fill(TupleTableSlot *slot, Span<TargetColumn> columns, const scd::TargetRow &row);
+    void add_stored(Edits &edits, const scd::TargetRow &row);
+    int64 write_stored(Edits &edits) const;
     void write_inserts();
     void write_ledger();
 
@@ -63,10 +62,11 @@ private:
     DirectLoad *direct_ = nullptr;
     TupleTableSlot *direct_row_ = nullptr;
 
-    Statement deletes_;
-    Statement moves_;
-    Statement updates_;
-    Statement inserts_;
+    Edits deletes_;
+    Edits moves_;
+    Edits updates_;
+    Vec<TargetColumn> columns_;
+    pg::Rows inserts_;
     pg::Rows forgotten_;
     pg::Rows remembered_;
 };

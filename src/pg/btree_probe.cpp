@@ -1,5 +1,7 @@
 #include "pg/btree_probe.h"
 
+#include "pg/prefetch.h"
+
 namespace cdc::pg {
 namespace {
 
@@ -98,6 +100,7 @@ void BtreeProbe::find_pages(Span<LastEntries *> wanted)
     Buffer buffer = InvalidBuffer;
     for (LastEntries *entries : wanted) {
         set_key(entries->key);
+        entries->buffer = InvalidBuffer;
         if (BufferIsValid(buffer) && lies_further_right(BufferGetPage(buffer)))
             _bt_relbuf(index_, std::exchange(buffer, InvalidBuffer));
         if (!BufferIsValid(buffer))
@@ -132,7 +135,8 @@ void BtreeProbe::read_pages(Span<LastEntries *> wanted)
     Buffer buffer = InvalidBuffer;
     BlockNumber entered = InvalidBlockNumber;
     OffsetNumber after = InvalidOffsetNumber;
-    for (LastEntries *entries : wanted) {
+    for (LastEntries **next = wanted.begin(); next != wanted.end();) {
+        LastEntries *entries = *next++;
         entries->count = 0;
         entries->are_all = true;
         pgstat_count_index_scan(index_);
@@ -141,6 +145,10 @@ void BtreeProbe::read_pages(Span<LastEntries *> wanted)
 
         set_key(entries->key);
         if (std::exchange(entered, entries->page) != entries->page) {
+            LastEntries **coming =
+                std::find_if(next, wanted.end(), [&](const LastEntries *other) { return other->page != entered; });
+            if (coming != wanted.end())
+                warm_page((*coming)->buffer);
             buffer = _bt_relandgetbuf(index_, buffer, entered, BT_READ);
             after = InvalidOffsetNumber;
         }

@@ -12,6 +12,8 @@ namespace cdc::pg {
 struct LastEntries {
     const Datum *key;
     BlockNumber page;
+    // Where the caller has seen that page, if it has looked.
+    Buffer buffer;
     // The last first. Whether their rows are visible is not known.
     std::array<ItemPointerData, 3> places;
     uint8 count;

@@ -1,15 +1,12 @@
 #include "pg/lookahead.h"
 
+#include "pg/prefetch.h"
+
 namespace cdc::pg {
 namespace {
 
-// A page that is in shared buffers is brought into the processor's cache instead.
-void prefetch(Relation relation, BlockNumber page)
-{
-    const Buffer buffer = PrefetchBuffer(relation, MAIN_FORKNUM, page).recent_buffer;
-    if (BufferIsValid(buffer))
-        __builtin_prefetch(BufferGetPage(buffer));
-}
+// In keys. A row that comes much earlier would leave the processor's cache again.
+constexpr int warming_distance = 2;
 
 } // namespace
 
@@ -67,6 +64,8 @@ const Lookahead::Finding *Lookahead::recall(const Datum *key)
     for (; next_ < expected_.size(); next_++) {
         if (const int order = compare(expected_[next_].entries.key, key); order >= 0)
             return order == 0 ? &expected_[next_].finding : nullptr;
+        if (const int coming = next_ + 1 + warming_distance; coming < expected_.size())
+            warm_heap_row(expected_[coming].buffer, expected_[coming].finding.entries.places[0].ip_posid);
     }
     return nullptr;
 }
@@ -106,11 +105,11 @@ void Lookahead::run(Span<Search> searches)
         count = static_cast<int>(std::remove_if(open.begin(), open.begin() + count, is_settled) - open.begin());
     }
 
-    for (const Search &search : prefetches ? searches : Span<Search>{}) {
+    for (Search &search : prefetches ? searches : Span<Search>{}) {
         const Finding &finding = search.finding;
         // Another kind of table need not have its rows on the pages that their ctids name.
         if (finding.entries.count > 0 && finding.leaf->table->rd_rel->relam == HEAP_TABLE_AM_OID)
-            prefetch(finding.leaf->table, ItemPointerGetBlockNumber(finding.entries.places.data()));
+            search.buffer = prefetch_page(finding.leaf->table, ItemPointerGetBlockNumber(finding.entries.places.data()));
     }
 }
 
@@ -139,7 +138,7 @@ void Lookahead::probe(Span<Search *> searches, int stop, bool prefetches)
         leaves_.probe_of(leaf).find_pages(wanted);
         for (int i = 0; prefetches && i < wanted.size(); i++) {
             if (wanted[i]->page != InvalidBlockNumber && (i == 0 || wanted[i]->page != wanted[i - 1]->page))
-                prefetch(leaf.index, wanted[i]->page);
+                wanted[i]->buffer = prefetch_page(leaf.index, wanted[i]->page);
         }
     });
     for_each_leaf([&](IndexedLeaf &leaf, Span<LastEntries *> wanted) { leaves_.probe_of(leaf).read_pages(wanted); });

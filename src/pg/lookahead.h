@@ -30,6 +30,8 @@ private:
         Span<PartitionTree::Stop> route;
         // In the leaf that is being searched.
         LastEntries entries;
+        // Where the row's page was seen, if it was.
+        Buffer buffer;
     };
 
     int compare(const Datum *a, const Datum *b) const;

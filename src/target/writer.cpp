@@ -69,6 +69,7 @@ void Writer::fill(TupleTableSlot *slot, Span<TargetColumn> columns, const scd::T
 
 void Writer::add_stored(Edits &edits, const scd::TargetRow &row)
 {
+    change_count_++;
     fill(edits.rows.begin(), edits.columns, row);
     edits.rows.add(row.id.table, place_of(row.id));
 }
@@ -89,7 +90,8 @@ void Writer::end_direct_load()
 void Writer::insert_row(const scd::TargetRow &row)
 {
     TupleTableSlot *slot = direct_ != nullptr ? direct_row_ : inserts_.begin();
-    inserted_++;
+    change_count_++;
+    counts_.inserted++;
     if (!row.number && options_.surrogate_key != nullptr &&
         layout_.flow.progress.last_surrogate + numbered_++ == PG_INT64_MAX)
         fail(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, psprintf("flow %s has run out of surrogate keys", layout_.flow.name()),
@@ -122,6 +124,7 @@ void Writer::delete_row(scd::RowId id)
 void Writer::remember(const scd::Memo &memo)
 {
     Assert(layout_.rules.recall != scd::Recall::Nothing);
+    change_count_++;
     const int width = layout_.width();
     TupleTableSlot *slot = remembered_.begin();
     if (memo.values)
@@ -150,6 +153,7 @@ void Writer::remember(const scd::Memo &memo)
 
 void Writer::remember_truncate(scd::Row sequence)
 {
+    change_count_++;
     TupleTableSlot *slot = remembered_.begin();
     set_values(slot, layout_.width(), sequence, layout_.rules.sequence_count);
     set_value(slot, ledger_.kind, Int16GetDatum(truncate_kind));
@@ -158,6 +162,7 @@ void Writer::remember_truncate(scd::Row sequence)
 
 void Writer::forget(scd::RowId id)
 {
+    change_count_++;
     const ItemPointerData place = place_of(id);
     set_value(forgotten_.begin(), 0, PointerGetDatum(&place));
     forgotten_.add();
@@ -197,16 +202,24 @@ void Writer::write_ledger()
 }
 
 // Making room comes before taking it, so that a unique index on current rows holds after each statement.
-void Writer::write(Counts &counts, Progress &progress)
+void Writer::write_part()
 {
     Assert(direct_ == nullptr);
-    counts.deleted += write_stored(deletes_);
-    counts.updated += write_stored(moves_);
-    counts.updated += write_stored(updates_);
+    counts_.deleted += write_stored(deletes_);
+    counts_.updated += write_stored(moves_);
+    counts_.updated += write_stored(updates_);
     write_inserts();
-    counts.inserted += inserted_;
-    progress.last_surrogate += numbered_;
     write_ledger();
+    written_count_ = change_count_;
+}
+
+void Writer::write(Counts &counts, Progress &progress)
+{
+    write_part();
+    counts.inserted += counts_.inserted;
+    counts.updated += counts_.updated;
+    counts.deleted += counts_.deleted;
+    progress.last_surrogate += numbered_;
 }
 
 } // namespace cdc::target

@@ -105,12 +105,27 @@ void Lookahead::run(Span<Search> searches)
         count = static_cast<int>(std::remove_if(open.begin(), open.begin() + count, is_settled) - open.begin());
     }
 
-    for (Search &search : prefetches ? searches : Span<Search>{}) {
-        const Finding &finding = search.finding;
+    if (prefetches)
+        prefetch_rows(searches);
+}
+
+void Lookahead::prefetch_rows(Span<Search> searches)
+{
+    const Search *last = nullptr;
+    const auto page_of = [](const Search &search) {
+        return std::pair(search.finding.leaf, ItemPointerGetBlockNumber(search.finding.entries.places.data()));
+    };
+    for (Search &search : searches) {
         // Another kind of table need not have its rows on the pages that their ctids name.
-        if (finding.entries.count > 0 && finding.leaf->table->rd_rel->relam == HEAP_TABLE_AM_OID)
-            search.buffer = prefetch_page(finding.leaf->table, ItemPointerGetBlockNumber(finding.entries.places.data()));
+        if (search.finding.entries.count == 0 || search.finding.leaf->table->rd_rel->relam != HEAP_TABLE_AM_OID)
+            continue;
+        search.buffer = last != nullptr && page_of(*last) == page_of(search)
+                            ? last->buffer
+                            : prefetch_page(search.finding.leaf->table, page_of(search).second);
+        last = &search;
     }
+    for (const Search &search : searches)
+        warm_page_header(search.buffer);
 }
 
 void Lookahead::probe(Span<Search *> searches, int stop, bool prefetches)
@@ -141,6 +156,8 @@ void Lookahead::probe(Span<Search *> searches, int stop, bool prefetches)
                 wanted[i]->buffer = prefetch_page(leaf.index, wanted[i]->page);
         }
     });
+    for (const Search *search : searches)
+        warm_page_header(search->entries.buffer);
     for_each_leaf([&](IndexedLeaf &leaf, Span<LastEntries *> wanted) { leaves_.probe_of(leaf).read_pages(wanted); });
     pfree(entries);
 }

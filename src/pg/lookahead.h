@@ -37,6 +37,7 @@ private:
     int compare(const Datum *a, const Datum *b) const;
     Search begin_search(const Datum *key) const;
     void run(Span<Search> searches);
+    static void prefetch_rows(Span<Search> searches);
     void probe(Span<Search *> searches, int stop, bool prefetches);
 
     IndexedLeaves &leaves_;

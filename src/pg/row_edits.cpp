@@ -74,7 +74,7 @@ int64 RowEdits::write_by_leaf(const char *assignments)
                 }
             }
             leaves.close();
-            written += rows_.feed_by_place(statement(leaf, true, assignments));
+            written += rows_.feed_again(statement(leaf, true, assignments));
         });
     }
     MemoryContextDelete(scratch);
@@ -97,7 +97,7 @@ int64 RowEdits::write(Callback<const char *(int, const char *)> convert)
         assignments << (i == 0 ? " SET " : ", ") << Ident{columns_[i].name} << " = "
                     << convert(i, psprintf("r.c%d", i + 1));
     return has_children_ ? write_by_leaf(assignments.text())
-                         : rows_.feed_by_place(statement(table_, true, assignments.text()));
+                         : rows_.feed_again(statement(table_, true, assignments.text()));
 }
 
 int64 RowEdits::write()

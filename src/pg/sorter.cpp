@@ -3,7 +3,7 @@
 namespace cdc::pg {
 namespace {
 
-constexpr int most_rows_ahead = 256;
+constexpr int most_rows_ahead = 128;
 constexpr Size most_bytes_ahead = 256 * 1024;
 
 } // namespace

@@ -21,7 +21,7 @@
 namespace cdc::target {
 namespace {
 
-constexpr int64 changes_per_part = 512;
+constexpr int64 changes_per_part = 128;
 
 class Dimension final : public Writing {
 public:

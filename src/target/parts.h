@@ -1,4 +1,4 @@
-// Whether a batch may write a dimension a few hundred keys at a time, while their pages are at hand. Otherwise it
+// Whether a batch may write a dimension some keys at a time, while their pages are at hand. Otherwise it
 // writes all its deletes, then all its updates, and then all its inserts.
 #pragma once
 

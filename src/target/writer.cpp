@@ -189,7 +189,7 @@ void Writer::write_inserts()
     for (int i = 0; i < columns_.size(); i++)
         sql << (i == 0 ? "" : ", ") << value_for(options_.target, columns_[i], psprintf("r.c%d", i + 1));
     sql << " FROM r";
-    require_all_written(layout_.flow, inserts_.feed(sql), expected);
+    require_all_written(layout_.flow, inserts_.feed_again(sql), expected);
 }
 
 void Writer::write_ledger()
@@ -197,8 +197,8 @@ void Writer::write_ledger()
     if (forgotten_.count() == 0 && remembered_.count() == 0)
         return;
     const char *columns = pg::name_list(pg::names_of(checked_ledger_shape(layout_).columns));
-    forgotten_.feed_by_place(Sql() << "DELETE FROM ONLY " << Table{options_.ledger} << " t USING r WHERE t.ctid = r.c1");
-    remembered_.feed(Sql() << "INSERT INTO " << Table{options_.ledger} << " (" << columns << ") SELECT * FROM r");
+    forgotten_.feed_again(Sql() << "DELETE FROM ONLY " << Table{options_.ledger} << " t USING r WHERE t.ctid = r.c1");
+    remembered_.feed_again(Sql() << "INSERT INTO " << Table{options_.ledger} << " (" << columns << ") SELECT * FROM r");
 }
 
 // Making room comes before taking it, so that a unique index on current rows holds after each statement.

@@ -25,7 +25,8 @@ Relation open_sole_index(Relation table)
         return nullptr;
     Relation index = index_open(linitial_oid(indexes), RowExclusiveLock);
     const FormData_pg_index *form = index->rd_index;
-    if (form->indisprimary && form->indisready && form->indnatts == 2 && form->indkey.values[0] == version_column + 1 &&
+    if (form->indisprimary && form->indisready && index->rd_rel->relam == BTREE_AM_OID && form->indnatts == 2 &&
+        form->indkey.values[0] == version_column + 1 &&
         form->indkey.values[1] == ordinal_column + 1)
         return index;
     index_close(index, NoLock);
@@ -48,12 +49,17 @@ void insert_rows(Buffer &buffer, Relation table, Stamp stamp, pg::BulkInsert::Pl
 
 void insert_with_sole_index(Buffer &buffer, Relation table, Relation index, Stamp stamp)
 {
+    // Entries differ only in their ordinal and row, so one is formed and then patched.
+    std::array<Datum, 2> key{Int64GetDatum(stamp.version), Int64GetDatum(0)};
+    std::array<bool, 2> nulls{};
+    IndexTuple entry = index_form_tuple(RelationGetDescr(index), key.data(), nulls.data());
+    auto *entry_key = reinterpret_cast<int64 *>(reinterpret_cast<char *>(entry) + IndexInfoFindDataOffset(entry->t_info));
     insert_rows(buffer, table, stamp, [&](TupleTableSlot *row) {
         slot_getsomeattrs(row, ordinal_column + 1);
-        std::array<Datum, 2> key{row->tts_values[version_column], row->tts_values[ordinal_column]};
-        std::array<bool, 2> nulls{};
+        entry_key[1] = DatumGetInt64(row->tts_values[ordinal_column]);
+        entry->t_tid = row->tts_tid;
         // The version is this transaction's alone, so there is nothing to check.
-        index_insert(index, key.data(), nulls.data(), &row->tts_tid, table, UNIQUE_CHECK_NO, false, nullptr);
+        _bt_doinsert(index, entry, UNIQUE_CHECK_NO, false, table);
     });
 }
 

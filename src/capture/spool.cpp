@@ -28,6 +28,9 @@ Size visit_records(const char *bytes, Size size, Callback<void(const char *, Siz
 
 char *Spool::append(Size size)
 {
+    // Once there is a file, a short tail that stays in the processor's cache is quicker than a long one.
+    if (file_ >= 0 && tail_size_ >= transfer_size)
+        write_tail();
     const Size needed = tail_size_ + header_size + MAXALIGN(size);
     if (needed > tail_capacity_) {
         const Size capacity = std::max({needed, first_capacity, tail_capacity_ + tail_capacity_ / 2});
@@ -48,7 +51,7 @@ void Spool::cut_back(Offset offset)
     tail_size_ = offset - file_size_;
 }
 
-void Spool::spill()
+void Spool::write_tail()
 {
     if (file_ < 0 && tail_size_ > 0) {
         ResourceOwner outer = std::exchange(CurrentResourceOwner, TopTransactionResourceOwner);
@@ -67,11 +70,16 @@ void Spool::spill()
         done += written;
     }
 
-    file_size_ += static_cast<Offset>(tail_size_);
+    file_size_ += static_cast<Offset>(std::exchange(tail_size_, 0));
+}
+
+void Spool::spill()
+{
+    write_tail();
     if (tail_ != nullptr)
         pfree(tail_);
     tail_ = nullptr;
-    tail_size_ = tail_capacity_ = 0;
+    tail_capacity_ = 0;
 }
 
 void Spool::read(char *into, Size size, Offset offset) const

@@ -23,6 +23,7 @@ public:
     void close_file();
 
 private:
+    void write_tail();
     void read(char *into, Size size, Offset offset) const;
 
     File file_ = -1;

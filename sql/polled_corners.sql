@@ -88,4 +88,26 @@ INSERT INTO mistyped VALUES (1, '2020010-02-01');
 SELECT cdc_scd.create_flow('mistyped_now', 'mistyped', source_kind => 'watermark', order_by => 'day', lookback => '1 day');
 SELECT id FROM mistyped_now;
 
+-- Rows with no order_by value are looked for only where there can be any.
+CREATE TABLE ordered (id int, changed int NOT NULL);
+INSERT INTO ordered VALUES (1, 1);
+SELECT cdc_scd.create_flow('ordered_copy', 'ordered', 'id', 1, 'watermark', order_by => 'changed');
+CREATE FUNCTION scans_of_an_apply() RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    earlier bigint := pg_stat_get_xact_numscans('ordered'::regclass);
+BEGIN
+    PERFORM cdc_scd.apply('ordered_copy');
+    RETURN pg_stat_get_xact_numscans('ordered'::regclass) - earlier;
+END $$;
+SELECT scans_of_an_apply();
+CREATE TABLE ordered_child () INHERITS (ordered);
+DO $$ BEGIN
+    ALTER TABLE ordered_child ALTER changed DROP NOT NULL;
+EXCEPTION WHEN invalid_table_definition THEN -- from PostgreSQL 18 on
+    ALTER TABLE ordered ALTER changed DROP NOT NULL;
+END $$;
+INSERT INTO ordered_child VALUES (2, NULL);
+SELECT scans_of_an_apply();
+SELECT reason FROM cdc_scd.rejects WHERE target = 'ordered_copy'::regclass;
+
 DROP SCHEMA polled_corners CASCADE;

@@ -157,6 +157,19 @@ class AtChosenPoints(ClusterTest):
         self.assertEqual(db.value(f"""INSERT INTO t VALUES (3);
                                       SELECT _commit_version > {final} FROM t_changes WHERE id = 3"""), "t")
 
+    def test_versions_grow_across_a_crash_at_any_distance_from_a_checkpoint(self):
+        db = self.new_cluster({}).create_database()
+        db.sql("CREATE TABLE t (id serial); SELECT cdc_scd.track('t')")
+        insert = "INSERT INTO t DEFAULT VALUES;"
+        # One WAL record stands for a draw and the 32 after it.
+        for commits in (1, 33, 34):
+            db.sql(insert * 3 + "CHECKPOINT;" + insert * commits)
+            shut_down_immediately(db)
+        db.sql(insert)
+        versions = [int(version) for version, in db.sql("SELECT _commit_version FROM t_changes ORDER BY id")]
+        self.assertEqual(len(versions), 78)
+        self.assertEqual(versions, sorted(set(versions)))
+
     def test_a_prepared_transaction_holds_its_place_through_a_crash(self):
         self.session.sql("BEGIN; INSERT INTO b VALUES (1, 1); PREPARE TRANSACTION 'early'")
         shut_down_immediately(self.db)

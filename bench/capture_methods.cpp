@@ -76,8 +76,14 @@ CaptureMethod untracked()
 
 CaptureMethod ours()
 {
-    return {"cdc_scd", "", "SELECT cdc_scd.track('customers')", "SELECT cdc_scd.untrack('customers', true)",
-         "customers_changes", 1, 2, true};
+    return {"cdc_scd",
+            "",
+            "SELECT cdc_scd.track('customers')",
+            "SELECT cdc_scd.untrack('customers', true)",
+            "customers_changes",
+            1,
+            2,
+            true};
 }
 
 } // namespace

@@ -18,7 +18,9 @@ Section find_section(const std::string &name)
         {"batch", batch_section},     {"hotkey", hotkey_section}, {"idle", idle_section},
         {"steady", steady_section},   {"health", health_section}, {"large", large_section},
         {"views", views_section},     {"facts", facts_section},   {"existing", existing_section},
-        {"context", context_section}, {"expiry", expiry_section}, {"clients", clients_section}, {"cold", cold_section}, {"hashed", hashed_section}, {"monthly", monthly_section}, {"ddl", ddl_section}};
+        {"context", context_section}, {"expiry", expiry_section}, {"clients", clients_section},
+        {"cold", cold_section},       {"hashed", hashed_section}, {"monthly", monthly_section},
+        {"ddl", ddl_section}};
     auto found = sections.find(name);
     if (found == sections.end())
         throw std::runtime_error("there is no section " + name);

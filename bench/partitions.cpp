@@ -30,15 +30,18 @@ Contender loader(Database &db, const std::string &name, const std::string &targe
             [&db, sql] { return db.time(sql); }, [&db, target] { expect_same_customers(db, target, "customers"); }};
 }
 
-Race updating_race(Database &db, KeyDealer &dealer, long &checkpoint, const std::string &name, long changes, int rounds)
+using Timer = std::function<double(const std::string &)>;
+
+Race updating_race(Database &db, KeyDealer &dealer, long &checkpoint, const Timer &time, const std::string &name,
+                   long changes, int rounds)
 {
     Race race{name, rounds};
     race.warm_up = true;
     race.before_round = [&, changes] { checkpoint = dealer.change_tracked(db, changes); };
     race.contenders = {
-        {"cdc_scd", changes, nullptr, [&] { return db.time(apply_flow("ours")); },
+        {"cdc_scd", changes, nullptr, [time] { return time(apply_flow("ours")); },
          [&] { check_picked_type1(db, "ours", "customers"); }},
-        {"ON CONFLICT", changes, nullptr, [&] { return db.time(upsert_sql("theirs", checkpoint)); },
+        {"ON CONFLICT", changes, nullptr, [&, time] { return time(upsert_sql("theirs", checkpoint)); },
          [&] { check_picked_type1(db, "theirs", "customers"); }},
     };
     return race;
@@ -47,10 +50,11 @@ Race updating_race(Database &db, KeyDealer &dealer, long &checkpoint, const std:
 // Each key's version began in one of the last 100 months.
 void adopt_history(Database &db, const std::string &table, bool by_month)
 {
-    db.run(fill(R"(
+    db.run(
+        fill(R"(
         CREATE TABLE {table} (LIKE customers, valid_from timestamptz, valid_to timestamptz, is_current boolean,
                               _batch_id bigint) {storage})",
-                {{"table", table}, {"storage", by_month ? "PARTITION BY RANGE (valid_from)" : "WITH (fillfactor = 90)"}}));
+             {{"table", table}, {"storage", by_month ? "PARTITION BY RANGE (valid_from)" : "WITH (fillfactor = 90)"}}));
     if (by_month)
         add_partitions(db, table, 100, R"(
             format('FROM (%L) TO (%L)', date_trunc('month', now()) - n * interval '1 month',
@@ -83,9 +87,7 @@ Contender switcher(Database &db, const std::string &name, const std::string &tab
         }
         return seconds;
     };
-    auto check = [=, &db] {
-        db.expect("SELECT count(*) FROM cdc_scd.capture WHERE complete_from IS NULL", 0);
-    };
+    auto check = [=, &db] { db.expect("SELECT count(*) FROM cdc_scd.capture WHERE complete_from IS NULL", 0); };
     return {name, switched, nullptr, run, check};
 }
 
@@ -105,12 +107,17 @@ void hashed_section(Database &db, const Options &options)
 
     KeyDealer dealer(rows);
     long checkpoint = 0;
-    run_race(db, options,
-             updating_race(db, dealer, checkpoint, "type 1, 1,000 changes, 300 partitions", options.scaled(1'000),
-                           options.many_rounds()));
-    run_race(db, options,
-             updating_race(db, dealer, checkpoint, "type 1, 100,000 changes, 300 partitions", options.scaled(100'000),
-                           options.few_rounds()));
+    Timer here = [&](const std::string &sql) { return db.time(sql); };
+    // As with pg_cron: the server has no partition in its caches, and no plan is kept.
+    Timer anew = [name = db.value("SELECT current_database()")](const std::string &sql) {
+        return Database(name).time(sql);
+    };
+    auto race = [&](const Timer &time, const std::string &name, long changes, int rounds) {
+        run_race(db, options, updating_race(db, dealer, checkpoint, time, name, options.scaled(changes), rounds));
+    };
+    race(here, "type 1, 1,000 changes, 300 partitions", 1'000, options.many_rounds());
+    race(anew, "type 1, 1,000 changes, 300 partitions, new connection", 1'000, options.many_rounds());
+    race(here, "type 1, 100,000 changes, 300 partitions", 100'000, options.few_rounds());
 }
 
 void monthly_section(Database &db, const Options &options)

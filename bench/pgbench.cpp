@@ -21,10 +21,10 @@ std::string pgbench(const Database &db, const std::string &settings, const std::
 
 double time_clients(const Database &db, const std::string &settings, int clients, long each, const std::string &script)
 {
-    std::string output = pgbench(db, settings,
-                                 "--no-vacuum --protocol prepared --jobs 2 --client " + std::to_string(clients) +
-                                     " --transactions " + std::to_string(each) +
-                                     (script.empty() ? "" : " --file - <<'END'\n" + script + "\nEND"));
+    std::string output =
+        pgbench(db, settings,
+                "--no-vacuum --protocol prepared --jobs 2 --client " + std::to_string(clients) + " --transactions " +
+                    std::to_string(each) + (script.empty() ? "" : " --file - <<'END'\n" + script + "\nEND"));
     const std::string label = "tps = ";
     size_t at = output.find(label);
     if (at == std::string::npos)

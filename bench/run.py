@@ -1,7 +1,8 @@
 """Measures capture, apply and growth on a throw-away cluster. See docs/performance.md.
 
-A run at full scale keeps its samples in bench/results and rewrites the tables and chart of docs/performance.md;
-sections that it leaves out keep their earlier figures. Any other run writes its page under the build directory.
+A run at full scale keeps its samples in bench/results and rewrites the tables and chart of docs/performance.md,
+and the README's table; sections that it leaves out keep their earlier figures.
+Any other run writes its page under the build directory.
 """
 
 import argparse
@@ -91,7 +92,7 @@ def measure(options: argparse.Namespace, samples: Path) -> list[str]:
             continue
         results.save(samples, section, describe_run(options), run.stdout)
         shown = tables.all_tables(results.Results(samples, [section]))
-        print("", *(table for name, table in shown.items() if table and name != "runs"), sep="\n")
+        print("", *(table for name, table in shown.items() if table and name not in ("runs", "headlines")), sep="\n")
         print(f"{section} took {time.monotonic() - started:.0f} s\n", flush=True)
     return failed
 
@@ -102,6 +103,9 @@ def write_page(samples: Path, directory: Path) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     (directory / "performance.md").write_text(page)
     (directory / "performance.svg").write_text(chart.draw(kept))
+    if directory == ROOT / "docs":
+        readme = ROOT / "README.md"
+        readme.write_text(tables.fill_page(readme.read_text(), tables.all_tables(kept)))
     print(f"Wrote {os.path.relpath(directory / 'performance.md')} and its chart.")
 
 

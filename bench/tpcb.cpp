@@ -39,8 +39,7 @@ Contender contender(Database &db, const Options &options, bool tracked)
 
     long each = options.scaled(1000);
     return {tracked ? "cdc_scd" : "untracked", each * clients, nullptr,
-            [=, &db] { return time_clients(db, settings, clients, each); },
-            [=, &db] { check(db, schema, tracked); }};
+            [=, &db] { return time_clients(db, settings, clients, each); }, [=, &db] { check(db, schema, tracked); }};
 }
 
 } // namespace

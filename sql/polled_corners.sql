@@ -107,7 +107,7 @@ EXCEPTION WHEN invalid_table_definition THEN -- from PostgreSQL 18 on
     ALTER TABLE ordered ALTER changed DROP NOT NULL;
 END $$;
 INSERT INTO ordered_child VALUES (2, NULL);
-SELECT scans_of_an_apply();
+SELECT rejected FROM cdc_scd.apply('ordered_copy');
 SELECT reason FROM cdc_scd.rejects WHERE target = 'ordered_copy'::regclass;
 
 DROP SCHEMA polled_corners CASCADE;

@@ -4,7 +4,7 @@ import re
 import statistics
 
 from .results import Results, Spread
-from .targets import GROUPS, MEMORY_LIMIT_MB, Target
+from .targets import GROUPS, HEADLINES, MEMORY_LIMIT_MB, Target
 
 MEGABYTE = 2**20
 CAPTURE_RACES = ["bulk INSERT", "bulk UPDATE", "one-row transactions", "TPC-B-like"]
@@ -31,6 +31,12 @@ def ratios(results: Results, targets: list[Target]) -> str:
              target.verdict(ratio.median)]
             for target in targets if (ratio := target.ratio(results))]
     return table(["Time", "Ratio (range)", "Must", "Aim", "Result"], rows)
+
+
+def headlines(results: Results) -> str:
+    rows = [[work, against, with_range(ratio)] for work, against, race, contender, baseline in HEADLINES
+            if (ratio := results.ratio(race, contender, baseline))]
+    return table(["Work", "Against", "Ratio (range)"], rows)
 
 
 def capture_cell(results: Results, race: str, contender: str) -> str:
@@ -123,7 +129,8 @@ def all_tables(results: Results) -> dict[str, str]:
             "fanout": memory(results, "fan-out", "One change that reaches a million rows"),
             "bringing": memory(results, "existing history", "A million rows"),
             "steady": steady_size(results), "expiry": expiry_size(results), "purge": idle_purge(results),
-            "large": large_value(results), "health": monitoring(results), "runs": runs(results)}
+            "large": large_value(results), "health": monitoring(results), "runs": runs(results),
+            "headlines": headlines(results)}
 
 
 def fill_page(page: str, tables: dict[str, str]) -> str:

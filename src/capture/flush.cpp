@@ -26,8 +26,7 @@ Relation open_sole_index(Relation table)
     Relation index = index_open(linitial_oid(indexes), RowExclusiveLock);
     const FormData_pg_index *form = index->rd_index;
     if (form->indisprimary && form->indisready && index->rd_rel->relam == BTREE_AM_OID && form->indnatts == 2 &&
-        form->indkey.values[0] == version_column + 1 &&
-        form->indkey.values[1] == ordinal_column + 1)
+        form->indkey.values[0] == version_column + 1 && form->indkey.values[1] == ordinal_column + 1)
         return index;
     index_close(index, NoLock);
     return nullptr;
@@ -53,7 +52,8 @@ void insert_with_sole_index(Buffer &buffer, Relation table, Relation index, Stam
     std::array<Datum, 2> key{Int64GetDatum(stamp.version), Int64GetDatum(0)};
     std::array<bool, 2> nulls{};
     IndexTuple entry = index_form_tuple(RelationGetDescr(index), key.data(), nulls.data());
-    auto *entry_key = reinterpret_cast<int64 *>(reinterpret_cast<char *>(entry) + IndexInfoFindDataOffset(entry->t_info));
+    auto *entry_key =
+        reinterpret_cast<int64 *>(reinterpret_cast<char *>(entry) + IndexInfoFindDataOffset(entry->t_info));
     insert_rows(buffer, table, stamp, [&](TupleTableSlot *row) {
         slot_getsomeattrs(row, ordinal_column + 1);
         entry_key[1] = DatumGetInt64(row->tts_values[ordinal_column]);

@@ -56,7 +56,8 @@ void rewind_rows(Pipeline &pipeline, Datum point)
     pipeline.sink.for_each_key_from(point, [&](scd::Row key) {
         keys.add({scd::Operation::Touch, key, {}, std::nullopt}, 0);
     });
-    keys.for_each_key(pipeline.sink, [&] { pipeline.reading.events += pipeline.sink.rewind(keys.key(), point) ? 1 : 0; });
+    keys.for_each_key(pipeline.sink,
+                      [&] { pipeline.reading.events += pipeline.sink.rewind(keys.key(), point) ? 1 : 0; });
 }
 
 // Whatever the flow has reached at or after the point goes back to the latest instant that remains.

@@ -27,9 +27,10 @@ Vec<Type> locked_types(Oid table, const Vec<const char *> &columns)
 
 IndexCursor::IndexCursor(Oid table, const Vec<const char *> &order, int key_count, const Vec<const char *> &wanted,
                          Snapshot snapshot)
-    : snapshot_(snapshot), key_count_(key_count), wanted_count_(wanted.size()), order_types_(locked_types(table, order)),
-      leaves_(table, order, key_count, wanted), keys_(make_array<ScanKeyData>(key_count + 1)),
-      values_(make_array<Datum>(wanted.size())), nulls_(make_array<bool>(wanted.size()))
+    : snapshot_(snapshot), key_count_(key_count), wanted_count_(wanted.size()),
+      order_types_(locked_types(table, order)), leaves_(table, order, key_count, wanted),
+      keys_(make_array<ScanKeyData>(key_count + 1)), values_(make_array<Datum>(wanted.size())),
+      nulls_(make_array<bool>(wanted.size()))
 {
     for (int i = 0; i < key_count; i++)
         keys_[i] = make_key(i, BTEqualStrategyNumber);
@@ -98,7 +99,8 @@ void IndexCursor::seek(const Datum *key, std::optional<Bound> bound, ScanDirecti
 void IndexCursor::advance(IndexedLeaf &leaf)
 {
     bool has_row = false;
-    in_context(scans_context_, [&] { has_row = scan_ && index_getnext_slot(leaf.scans[*scan_], direction_, leaf.row); });
+    in_context(scans_context_,
+               [&] { has_row = scan_ && index_getnext_slot(leaf.scans[*scan_], direction_, leaf.row); });
     if (!has_row)
         return;
     slot_getallattrs(leaf.row);

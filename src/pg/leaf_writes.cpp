@@ -19,8 +19,9 @@ bool LeafWrites::is_plain(Relation table) const
     const TriggerDesc *triggers = table->trigdesc;
     const bool deletes = columns_.empty();
     const bool has_statement_trigger =
-        triggers != nullptr && (deletes ? triggers->trig_delete_before_statement || triggers->trig_delete_after_statement
-                                        : triggers->trig_update_before_statement || triggers->trig_update_after_statement);
+        triggers != nullptr &&
+        (deletes ? triggers->trig_delete_before_statement || triggers->trig_delete_after_statement
+                 : triggers->trig_update_before_statement || triggers->trig_update_after_statement);
     const AclMode rights = ACL_SELECT | (deletes ? ACL_DELETE : ACL_UPDATE);
     const Oid oid = RelationGetRelid(table);
     return !has_statement_trigger && table->rd_rules == nullptr &&

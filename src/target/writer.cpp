@@ -50,7 +50,9 @@ void set_values(TupleTableSlot *slot, int first, scd::Row row, int count)
 
 } // namespace
 
-Writer::Edits::Edits(Oid target, Vec<TargetColumn> set) : columns(std::move(set)), rows(target, plain_columns(columns)) {}
+Writer::Edits::Edits(Oid target, Vec<TargetColumn> set) : columns(std::move(set)), rows(target, plain_columns(columns))
+{
+}
 
 Writer::Writer(const Layout &layout, catalog::BatchId &batch_id)
     : layout_(layout), options_(layout.flow.options), batch_id_(batch_id), ledger_(layout),

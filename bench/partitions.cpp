@@ -109,9 +109,7 @@ void hashed_section(Database &db, const Options &options)
     long checkpoint = 0;
     Timer here = [&](const std::string &sql) { return db.time(sql); };
     // As with pg_cron: the server has no partition in its caches, and no plan is kept.
-    Timer anew = [name = db.value("SELECT current_database()")](const std::string &sql) {
-        return Database(name).time(sql);
-    };
+    Timer anew = [&](const std::string &sql) { return Database(db.name()).time(sql); };
     auto race = [&](const Timer &time, const std::string &name, long changes, int rounds) {
         run_race(db, options, updating_race(db, dealer, checkpoint, time, name, options.scaled(changes), rounds));
     };

@@ -15,6 +15,12 @@ IndexTuple entry_at(Page page, OffsetNumber offset)
     return reinterpret_cast<IndexTuple>(PageGetItem(page, PageGetItemId(page, offset)));
 }
 
+// An inner page's first entry is before every key.
+BlockNumber child_before(Page page, OffsetNumber offset)
+{
+    return BTreeTupleGetDownLink(entry_at(page, offset - 1));
+}
+
 // Returns false if there is no room for all its rows.
 bool add_places(IndexTuple entry, LastEntries &entries)
 {
@@ -75,10 +81,11 @@ OffsetNumber BtreeProbe::first_after(Page page, OffsetNumber from) const
     return low;
 }
 
-// An inner page's first entry is before every key.
-BlockNumber BtreeProbe::child_in(Page page) const
+// Whether the key is before this entry, or at the end of the page if there is none.
+bool BtreeProbe::is_before(Page page, OffsetNumber offset) const
 {
-    return BTreeTupleGetDownLink(entry_at(page, first_after(page, InvalidOffsetNumber) - 1));
+    return offset <= PageGetMaxOffsetNumber(page) ? _bt_compare(index_, key_, page, offset) < 0
+                                                  : !lies_further_right(page);
 }
 
 // To the page above the key's leaf, or to a root that is a leaf. InvalidBuffer if there is no root yet.
@@ -90,31 +97,32 @@ Buffer BtreeProbe::descend() const
         Page page = BufferGetPage(buffer);
         if (facts_of(page)->btpo_level <= 1)
             break;
-        buffer = _bt_relandgetbuf(index_, buffer, child_in(page), BT_READ);
+        buffer = _bt_relandgetbuf(index_, buffer, child_before(page, first_after(page, InvalidOffsetNumber)), BT_READ);
     }
     return buffer;
 }
 
 void BtreeProbe::find_pages(Span<LastEntries *> wanted)
 {
-    Buffer buffer = InvalidBuffer;
-    for (LastEntries *entries : wanted) {
-        set_key(entries->key);
-        entries->buffer = InvalidBuffer;
-        if (BufferIsValid(buffer) && lies_further_right(BufferGetPage(buffer)))
-            _bt_relbuf(index_, std::exchange(buffer, InvalidBuffer));
-        if (!BufferIsValid(buffer))
-            buffer = descend();
-
-        if (!BufferIsValid(buffer))
-            entries->page = InvalidBlockNumber;
-        else if (P_ISLEAF(facts_of(BufferGetPage(buffer))))
-            entries->page = BufferGetBlockNumber(buffer);
-        else
-            entries->page = child_in(BufferGetPage(buffer));
-    }
-    if (BufferIsValid(buffer))
+    for (LastEntries **next = wanted.begin(); next != wanted.end();) {
+        set_key((*next)->key);
+        const Buffer buffer = descend();
+        if (!BufferIsValid(buffer)) {
+            (*next++)->page = InvalidBlockNumber;
+            continue;
+        }
+        Page page = BufferGetPage(buffer);
+        for (OffsetNumber after = InvalidOffsetNumber; next != wanted.end(); next++) {
+            set_key((*next)->key);
+            if (after == InvalidOffsetNumber || !is_before(page, after)) {
+                if (after != InvalidOffsetNumber && lies_further_right(page))
+                    break;
+                after = first_after(page, after);
+            }
+            (*next)->page = P_ISLEAF(facts_of(page)) ? BufferGetBlockNumber(buffer) : child_before(page, after);
+        }
         _bt_relbuf(index_, buffer);
+    }
 }
 
 void BtreeProbe::take_entries(Page page, OffsetNumber after, LastEntries &entries) const
@@ -135,6 +143,7 @@ void BtreeProbe::read_pages(Span<LastEntries *> wanted)
     Buffer buffer = InvalidBuffer;
     BlockNumber entered = InvalidBlockNumber;
     OffsetNumber after = InvalidOffsetNumber;
+    warm_page(wanted[0]->buffer);
     for (LastEntries **next = wanted.begin(); next != wanted.end();) {
         LastEntries *entries = *next++;
         entries->count = 0;

@@ -36,7 +36,7 @@ private:
     bool lies_further_right(Page page) const;
     Buffer move_right(Buffer buffer) const;
     OffsetNumber first_after(Page page, OffsetNumber from) const;
-    BlockNumber child_in(Page page) const;
+    bool is_before(Page page, OffsetNumber offset) const;
     Buffer descend() const;
     void take_entries(Page page, OffsetNumber after, LastEntries &entries) const;
 

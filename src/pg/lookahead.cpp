@@ -138,8 +138,10 @@ void Lookahead::probe(Span<Search *> searches, int stop, bool prefetches)
         std::sort(searches.begin(), searches.end(), is_before);
 
     auto *entries = make_array<LastEntries *>(searches.size());
-    for (int i = 0; i < searches.size(); i++)
+    for (int i = 0; i < searches.size(); i++) {
         entries[i] = &searches[i]->entries;
+        entries[i]->buffer = InvalidBuffer;
+    }
     const auto for_each_leaf = [&](const auto &visit) {
         for (int first = 0, end = 0; first < searches.size(); first = end) {
             const int leaf = searches[first]->route[stop].leaf;

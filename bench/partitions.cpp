@@ -116,6 +116,12 @@ void hashed_section(Database &db, const Options &options)
     race(here, "type 1, 1,000 changes, 300 partitions", 1'000, options.many_rounds());
     race(anew, "type 1, 1,000 changes, 300 partitions, new connection", 1'000, options.many_rounds());
     race(here, "type 1, 100,000 changes, 300 partitions", 100'000, options.few_rounds());
+
+    for (const char *target : {"ours", "theirs"})
+        db.run(fill("CREATE TRIGGER own BEFORE UPDATE ON {target} FOR EACH ROW "
+                    "EXECUTE FUNCTION suppress_redundant_updates_trigger()",
+                    {{"target", target}}));
+    race(here, "type 1, 1,000 changes, 300 partitions, row trigger", 1'000, options.many_rounds());
 }
 
 void monthly_section(Database &db, const Options &options)

@@ -43,6 +43,9 @@ CREATE TABLE nested_2b (_batch_id bigint, is_current boolean NOT NULL, valid_to 
 ALTER TABLE nested_2b ALTER _batch_id SET NOT NULL;
 ALTER TABLE nested_2 ATTACH PARTITION nested_2b DEFAULT;
 
+CALL lay_out('heard', 2, 'HASH (tag)', :halves);
+CREATE TRIGGER hear BEFORE UPDATE ON heard FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+
 -- Sparse pages make a deep tree, and an index on a value makes each update add entries.
 CREATE TABLE deep (LIKE plain_2);
 CREATE INDEX ON deep (tag, id, valid_from, amount) WITH (fillfactor = 10);

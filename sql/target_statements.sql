@@ -1,4 +1,4 @@
--- Writing a target leaf by leaf, or some keys at a time, has the effect of one statement on all of it.
+-- Writing a target leaf by leaf has the effect of one statement on all of it.
 CREATE SCHEMA target_statements;
 SET search_path = target_statements, cdc_scd;
 \set SHOW_CONTEXT never
@@ -35,28 +35,59 @@ CALL split('zoned', 'zone');
 CREATE FUNCTION move() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.zone := 1000; RETURN NEW; END';
 CREATE TRIGGER move BEFORE UPDATE ON zoned FOR EACH ROW EXECUTE FUNCTION move();
 
--- Rows refer to others, in another partition or part.
+-- Rows refer to others, in another partition.
 CALL split('chained');
 ALTER TABLE chained ADD PRIMARY KEY (id), ADD FOREIGN KEY (boss) REFERENCES chained;
-SELECT create_flow('chained_whole', 'person', scd_type => 1);
-ALTER TABLE chained_whole ADD FOREIGN KEY (boss) REFERENCES chained_whole;
+CALL split('linked');
+ALTER TABLE linked_a ADD PRIMARY KEY (id);
+ALTER TABLE linked_b ADD FOREIGN KEY (boss) REFERENCES linked_a NOT VALID;
 
--- A first key takes the email that a last one gives up.
-SELECT create_flow('unique_email', 'person', scd_type => 1);
-CREATE UNIQUE INDEX ON unique_email (email);
-SELECT create_flow('numbered', 'person', scd_type => 2, surrogate_key => 'sk');
+-- A row trigger sees all rows written.
+CALL split('watched');
+CREATE FUNCTION count_rows() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO target_statements.heard SELECT count(*) || ' rows are left' FROM target_statements.watched;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER count_rows AFTER DELETE ON watched FOR EACH ROW WHEN (OLD.id = 295) EXECUTE FUNCTION count_rows();
 
 DELETE FROM person WHERE id > 290;
 UPDATE person SET email = 'f' || id;
-INSERT INTO person VALUES (0, NULL, 'e600'), (1000, NULL, 'new');
+INSERT INTO person VALUES (0, NULL, 'new'), (1000, NULL, 'new');
 SELECT target, inserted, updated, deleted, (SELECT count(*) FROM verify(target)) AS wrong
-FROM unnest('{whole,above,below,ruled,zoned,chained,chained_whole,unique_email,numbered}'::regclass[]) target,
+FROM unnest('{whole,above,below,ruled,zoned,chained,linked,watched}'::regclass[]) target,
      apply(target);
 UPDATE person SET email = 'newer' WHERE id = 1000;
 SELECT updated FROM apply('ruled');
 TABLE heard ORDER BY 1;
 SELECT tableoid::regclass, count(*) FROM zoned GROUP BY 1 ORDER BY 1;
-SELECT count(*), count(DISTINCT sk), max(sk) FROM numbered;
+
+-- A row takes the unique value of one that moves away, before or after it. A key that is NULL tells no partition.
+CREATE TABLE desk (id int PRIMARY KEY, floor int, code int);
+INSERT INTO desk VALUES (1, 1, 10), (2, 1, 20), (3, 1, 30), (4, 1, 40), (5, 1, 50), (6, NULL, 60);
+CREATE TABLE desks (LIKE desk, _batch_id bigint, UNIQUE (floor, code) DEFERRABLE) PARTITION BY LIST (floor);
+CREATE TABLE desks_1 PARTITION OF desks FOR VALUES IN (1);
+CREATE TABLE desks_2 PARTITION OF desks DEFAULT;
+SELECT create_flow('desks', 'desk');
+UPDATE desk SET floor = 2 WHERE id IN (1, 4);
+UPDATE desk SET code = 10 WHERE id = 2;
+UPDATE desk SET code = 40 WHERE id = 3;
+SELECT updated FROM apply('desks');
+UPDATE desk SET floor = 1 WHERE id = 6;
+SELECT updated FROM apply('desks');
+SELECT tableoid::regclass, id, floor, code FROM desks ORDER BY id;
+
+-- A partition brings an index that sorts the other way.
+CREATE TABLE desks_3 (LIKE desks);
+CREATE INDEX ON desks_3 (id DESC);
+ALTER TABLE desks ATTACH PARTITION desks_3 FOR VALUES IN (0);
+INSERT INTO desk VALUES (7, 0, 70);
+SELECT inserted FROM apply('desks');
+
+-- A partition key cannot follow a change of type.
+ALTER TABLE desk ALTER floor TYPE bigint;
+UPDATE desk SET code = 71 WHERE id = 7;
+SELECT updated FROM apply('desks');
 
 -- The target's owner needs no rights on a partition, and its row security does not count.
 CREATE ROLE regress_target_owner;

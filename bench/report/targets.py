@@ -67,6 +67,8 @@ PARTITIONS = [
              2.0, 1.0) for count in ("1,000", "100,000")),
     Target("The same 1,000, each on a new connection", "type 1, 1,000 changes, 300 partitions, new connection",
            "ON CONFLICT", 2.0, 1.0),
+    Target("The same 1,000, with a row trigger on the target", "type 1, 1,000 changes, 300 partitions, row trigger",
+           "ON CONFLICT", 2.0, 1.0),
     Target("Type 2 by month, 1,000 changes, against no partitions", "type 2, 1,000 changes, by month", "unpartitioned",
            3, None, "monthly"),
     Target("Switching triggers among 1,000 partitions, against 100", "switching triggers", "100 partitions", 1.3, None,
@@ -130,4 +132,6 @@ HEADLINES = [
     ("Type 1 apply of 1,000 changes", "`INSERT … ON CONFLICT`", "type 1, 1,000 changes", "cdc_scd", "ON CONFLICT"),
     ("The same into 300 partitions", "`INSERT … ON CONFLICT`", "type 1, 1,000 changes, 300 partitions", "cdc_scd",
      "ON CONFLICT"),
+    ("The same on a new connection", "`INSERT … ON CONFLICT`", "type 1, 1,000 changes, 300 partitions, new connection",
+     "cdc_scd", "ON CONFLICT"),
 ]

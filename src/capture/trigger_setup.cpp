@@ -32,14 +32,6 @@ struct Installed {
     }
 };
 
-Oid trigger_function()
-{
-    List *name = list_make2(makeString(pstrdup(catalog::schema_name)), makeString(pstrdup("capture_change")));
-    Oid function = InvalidOid;
-    pg::as_superuser([&] { function = LookupFuncName(name, 0, nullptr, false); });
-    return function;
-}
-
 // The table's triggers that call our function, oldest first.
 Vec<Installed> triggers_on(Oid table)
 {
@@ -163,6 +155,14 @@ void note_problem(Vec<const char *> &problems, Oid table, Kind kind, int32 captu
 }
 
 } // namespace
+
+Oid trigger_function()
+{
+    List *name = list_make2(makeString(pstrdup(catalog::schema_name)), makeString(pstrdup("capture_change")));
+    Oid function = InvalidOid;
+    pg::as_superuser([&] { function = LookupFuncName(name, 0, nullptr, false); });
+    return function;
+}
 
 std::optional<int32> capture_of_trigger(Relation table, const Trigger &trigger)
 {

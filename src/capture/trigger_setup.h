@@ -6,6 +6,7 @@
 
 namespace cdc::capture {
 
+Oid trigger_function();
 // The capture that a trigger stands for, if it has the form that track() gives it and is no copy of another.
 std::optional<int32> capture_of_trigger(Relation table, const Trigger &trigger);
 

@@ -1,5 +1,6 @@
 #include "erasure/sweep.h"
 
+#include "capture/trigger_setup.h"
 #include "pg/error.h"
 #include "pg/row_edits.h"
 #include "pg/session.h"
@@ -54,7 +55,8 @@ public:
     Sweep(const Store &store, const Subject &subject, const Identity &identity, Removal removal, bool *has_value)
         : store_(store), subject_(subject), identity_(identity), removal_(removal), has_value_(has_value),
           key_(store.cells, identity.criterion()), writes_(writes_for(store, subject, identity)),
-          deletes_(store.table, {}), updates_(store.table, written_columns(store, writes_))
+          deletes_({store.table, {}, capture::trigger_function()}),
+          updates_({store.table, written_columns(store, writes_), capture::trigger_function()})
     {
     }
 

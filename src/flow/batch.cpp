@@ -113,7 +113,7 @@ void Batch::make_pass(const Offer &offer, Pass pass, Callback<Checkpoint(Pipelin
         flow_.progress.checkpoint = reached;
         result_.more = pipeline.reading.more;
         result_.consumed += pipeline.reading.consumed.value_or(pipeline.reading.events);
-        if (pipeline.reading.events > 0 || pipeline.sink.has_written())
+        if (pipeline.reading.events > 0)
             write(pipeline);
         else
             pipeline.sink.close();

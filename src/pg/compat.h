@@ -105,6 +105,12 @@ inline void insert_index_entries(ResultRelInfo *table, TupleTableSlot *row, ESta
 #endif
 }
 
+#if PG_VERSION_NUM >= 150000
+inline constexpr int sort_for_random_access = TUPLESORT_RANDOMACCESS;
+#else
+inline constexpr int sort_for_random_access = 1;
+#endif
+
 inline Buffer lock_btree_root(Relation index, [[maybe_unused]] Relation table)
 {
 #if PG_VERSION_NUM >= 160000

@@ -66,15 +66,15 @@ bool has_ordered_index(Oid table, const Vec<const char *> &columns)
 {
     check_stack_depth();
     Relation relation = table_open(table, AccessShareLock);
-    // A partitioned table's index is valid only if each partition has its own.
-    Relation index = try_open_index(relation, columns);
-    bool found = index != nullptr;
-    if (found) {
-        index_close(index, NoLock);
-    } else if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) {
+    bool found = false;
+    if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) {
+        // Its own index proves nothing: a partition may have brought one that sorts the other way.
         PartitionDesc partitions = RelationGetPartitionDesc(relation, true);
         found = std::all_of(partitions->oids, partitions->oids + partitions->nparts,
                             [&](Oid partition) { return has_ordered_index(partition, columns); });
+    } else if (Relation index = try_open_index(relation, columns)) {
+        index_close(index, NoLock);
+        found = true;
     }
     table_close(relation, NoLock);
     return found;

@@ -1,27 +1,65 @@
 #include "pg/leaf_writes.h"
 
 namespace cdc::pg {
+namespace {
 
-LeafWrites::LeafWrites(Oid table, Span<Column> columns) : table_(table), columns_(columns)
+// Attribute numbers as the server keeps them in sets.
+int member_for(AttrNumber attnum)
+{
+    return attnum - FirstLowInvalidHeapAttributeNumber;
+}
+
+Bitmapset *constrained_columns(Relation table)
+{
+    Bitmapset *columns = nullptr;
+    for (const Oid oid : oids_of(RelationGetIndexList(table))) {
+        Relation index = index_open(oid, AccessShareLock);
+        if (index->rd_index->indisunique || index->rd_index->indisexclusion) {
+            for (int i = 0; i < index->rd_index->indnkeyatts; i++) {
+                if (const AttrNumber attnum = index->rd_index->indkey.values[i]; attnum != InvalidAttrNumber)
+                    columns = bms_add_member(columns, member_for(attnum));
+            }
+            pull_varattnos(reinterpret_cast<Node *>(RelationGetIndexExpressions(index)), 1, &columns);
+            pull_varattnos(reinterpret_cast<Node *>(RelationGetIndexPredicate(index)), 1, &columns);
+        }
+        index_close(index, AccessShareLock);
+    }
+    return columns;
+}
+
+// A whole row or a generated column can change with any other.
+bool depends_on_all(Relation table, const Bitmapset *columns)
+{
+    bool found = bms_is_member(member_for(InvalidAttrNumber), columns);
+    for (int i = 0; !found && i < RelationGetDescr(table)->natts; i++) {
+        Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
+        found = column->attgenerated != '\0' && bms_is_member(member_for(column->attnum), columns);
+    }
+    return found;
+}
+
+} // namespace
+
+LeafWrites::LeafWrites(Oid table, Span<Column> columns, Oid harmless_trigger)
+    : table_(table), columns_(columns), harmless_trigger_(harmless_trigger)
 {
     Relation relation = table_open(table, RowExclusiveLock);
-    // A foreign key within the table is checked after each statement, and must see them all done.
-    table_allows_ = relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE && is_plain(relation) &&
-                    !tables_referenced_by(table).contains(table);
-    if (table_allows_)
-        find_partitioning_columns(relation);
+    if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) {
+        table_allows_ = is_plain(relation);
+        read_partitioning(relation);
+    }
     table_close(relation, NoLock);
 }
 
-// These apply only to the table that a statement names.
+// Rules, policies and rights count only on the table that a statement names. So do statement triggers.
 bool LeafWrites::is_plain(Relation table) const
 {
-    const TriggerDesc *triggers = table->trigdesc;
+    const TriggerDesc none{};
+    const TriggerDesc &triggers = table->trigdesc != nullptr ? *table->trigdesc : none;
     const bool deletes = columns_.empty();
     const bool has_statement_trigger =
-        triggers != nullptr &&
-        (deletes ? triggers->trig_delete_before_statement || triggers->trig_delete_after_statement
-                 : triggers->trig_update_before_statement || triggers->trig_update_after_statement);
+        deletes ? triggers.trig_delete_before_statement || triggers.trig_delete_after_statement
+                : triggers.trig_update_before_statement || triggers.trig_update_after_statement;
     const AclMode rights = ACL_SELECT | (deletes ? ACL_DELETE : ACL_UPDATE);
     const Oid oid = RelationGetRelid(table);
     return !has_statement_trigger && table->rd_rules == nullptr &&
@@ -29,64 +67,70 @@ bool LeafWrites::is_plain(Relation table) const
            pg_class_aclmask(oid, GetUserId(), rights, ACLMASK_ALL) == rights;
 }
 
-void LeafWrites::find_partitioning_columns(Relation table)
+// Any other could see or change a row of a leaf that is still to be written.
+bool LeafWrites::is_harmless(const Trigger &trigger)
+{
+    const bool fires = columns_.empty() ? TRIGGER_FOR_DELETE(trigger.tgtype) : TRIGGER_FOR_UPDATE(trigger.tgtype);
+    if (!fires || trigger.tgfoid == harmless_trigger_ || trigger.tgfoid == F_UNIQUE_KEY_RECHECK)
+        return true;
+    constexpr std::array<Oid, 5> checks{F_RI_FKEY_CHECK_UPD, F_RI_FKEY_NOACTION_UPD, F_RI_FKEY_NOACTION_DEL,
+                                        F_RI_FKEY_RESTRICT_UPD, F_RI_FKEY_RESTRICT_DEL};
+    if (std::find(checks.begin(), checks.end(), trigger.tgfoid) == checks.end())
+        return false;
+    if (!outsiders_.contains(trigger.tgconstrrelid) &&
+        self_and_ancestors(trigger.tgconstrrelid).back() != self_and_ancestors(table_).back())
+        outsiders_.push(trigger.tgconstrrelid);
+    return outsiders_.contains(trigger.tgconstrrelid);
+}
+
+bool LeafWrites::allows(Relation leaf)
+{
+    if (RelationGetRelid(leaf) == table_)
+        return true;
+    bool allowed = table_allows_ && leaf->rd_rel->relkind == RELKIND_RELATION && is_plain(leaf);
+    // Looking up a trigger's other table may rebuild the list.
+    for (int i = 0; allowed && leaf->trigdesc != nullptr && i < leaf->trigdesc->numtriggers; i++)
+        allowed = is_harmless(Trigger(leaf->trigdesc->triggers[i]));
+    return allowed;
+}
+
+void LeafWrites::read_partitioning(Relation table)
 {
     check_stack_depth();
+    const Oid oid = RelationGetRelid(table);
     for (int i = 0; i < columns_.size(); i++) {
-        const AttrNumber attnum = required_column(RelationGetRelid(table), columns_[i].name).attnum;
-        if (!partitioning_.contains(i) &&
-            has_partition_attrs(table, bms_make_singleton(attnum - FirstLowInvalidHeapAttributeNumber), nullptr))
-            partitioning_.push(i);
+        Bitmapset *column = bms_make_singleton(member_for(required_column(oid, columns_[i].name).attnum));
+        if (!moving_.contains(i) && has_partition_attrs(table, column, nullptr))
+            moving_.push(i);
     }
+    PartitionKey scheme = RelationGetPartitionKey(table);
+    for (int i = 0; i < scheme->partnatts; i++) {
+        const std::optional<Column> key = find_column(oid, get_attname(oid, scheme->partattrs[i], true));
+        if (key && named(partition_keys_, key->name) == nullptr && OidIsValid(less_than_operator(key->type.oid)))
+            partition_keys_.push(*key);
+    }
+
     PartitionDesc partitions = RelationGetPartitionDesc(table, true);
     for (int i = 0; i < partitions->nparts; i++) {
         if (partitions->is_leaf[i])
             continue;
         Relation child = table_open(partitions->oids[i], RowExclusiveLock);
-        find_partitioning_columns(child);
+        read_partitioning(child);
         table_close(child, NoLock);
     }
 }
 
-void LeafWrites::open(Oid leaf)
+Vec<int> LeafWrites::moving_or_colliding(Relation leaf) const
 {
-    leaf_ = table_open(leaf, RowExclusiveLock);
-    // A BEFORE trigger can change any column.
-    const bool may_move = !columns_.empty() && leaf_->trigdesc != nullptr && leaf_->trigdesc->trig_update_before_row;
-    leaf_allows_ =
-        leaf == table_ || (table_allows_ && leaf_->rd_rel->relkind == RELKIND_RELATION && !may_move && is_plain(leaf_));
-    stored_at_.clear();
-    for (const int column : leaf_allows_ ? partitioning_ : Span<int>{}) {
-        const Column stored = required_column(leaf, columns_[column].name);
-        leaf_allows_ = leaf_allows_ && stored.type.oid == columns_[column].type.oid;
-        stored_at_.push(stored.position());
+    const Bitmapset *constrained = constrained_columns(leaf);
+    const bool takes_all = depends_on_all(leaf, constrained);
+    Vec<int> positions;
+    for (int i = 0; i < columns_.size(); i++) {
+        const AttrNumber attnum = required_column(RelationGetRelid(leaf), columns_[i].name).attnum;
+        if (takes_all || moving_.contains(i) || bms_is_member(member_for(attnum), constrained))
+            positions.push(i);
     }
-    stored_ = stored_at_.empty() ? nullptr : table_slot_create(leaf_, nullptr);
-}
-
-bool LeafWrites::can_write(TupleTableSlot *values, ItemPointerData place)
-{
-    if (!leaf_allows_ || stored_at_.empty())
-        return leaf_allows_;
-    if (!table_tuple_fetch_row_version(leaf_, &place, GetActiveSnapshot(), stored_))
-        return false;
-    for (int i = 0; i < stored_at_.size(); i++) {
-        slot_getsomeattrs(stored_, stored_at_[i] + 1);
-        const NullableDatum old = cell_in(stored_, stored_at_[i]);
-        const NullableDatum wanted = cell_in(values, partitioning_[i]);
-        Form_pg_attribute column = TupleDescAttr(stored_->tts_tupleDescriptor, stored_at_[i]);
-        if (old.isnull != wanted.isnull ||
-            (!old.isnull && !identical(old.value, wanted.value, column->attbyval, column->attlen)))
-            return false;
-    }
-    return true;
-}
-
-void LeafWrites::close()
-{
-    if (stored_ != nullptr)
-        ExecDropSingleTupleTableSlot(stored_);
-    table_close(leaf_, NoLock);
+    return positions;
 }
 
 } // namespace cdc::pg

@@ -1,4 +1,4 @@
-// Whether a row can be updated or deleted in its partition, with just the effect of a statement on the whole table.
+// Whether rows can be updated or deleted partition by partition, with just the effect of one statement on their table.
 #pragma once
 
 #include "pg/relation.h"
@@ -7,29 +7,32 @@ namespace cdc::pg {
 
 class LeafWrites {
 public:
-    // As for RowEdits.
-    LeafWrites(Oid table, Span<Column> columns);
+    // The arguments are as for RowEdits.
+    LeafWrites(Oid table, Span<Column> columns, Oid harmless_trigger);
 
-    void open(Oid leaf);
-    // `values` begins with those for the columns.
-    bool can_write(TupleTableSlot *values, ItemPointerData place);
-    void close();
+    // Whether nothing on the table or the leaf could tell such statements from one.
+    bool allows(Relation leaf);
+
+    // Positions among the columns: those that can move a row to another partition.
+    Span<int> moving() const { return moving_; }
+    // The same, with those by which a row can collide with another in the leaf.
+    Vec<int> moving_or_colliding(Relation leaf) const;
+    // Columns whose values, compared with `=`, tell a row's partition or rule some out.
+    Span<Column> partition_keys() const { return partition_keys_; }
 
 private:
     bool is_plain(Relation table) const;
-    void find_partitioning_columns(Relation table);
+    bool is_harmless(const Trigger &trigger);
+    void read_partitioning(Relation table);
 
     Oid table_;
     Span<Column> columns_;
+    Oid harmless_trigger_;
     bool table_allows_ = false;
-    // Those of the columns whose value can move a row to another partition.
-    Vec<int> partitioning_;
-
-    Relation leaf_ = nullptr;
-    bool leaf_allows_ = false;
-    // Where a row of the leaf has each of those.
-    Vec<int> stored_at_;
-    TupleTableSlot *stored_ = nullptr;
+    Vec<int> moving_;
+    Vec<Column> partition_keys_;
+    // Tables at the other end of a foreign key, that are no part of this one.
+    Vec<Oid> outsiders_;
 };
 
 } // namespace cdc::pg

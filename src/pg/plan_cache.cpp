@@ -105,8 +105,9 @@ SPIPlanPtr kept_plan(const char *statement, TupleDesc shape)
         return nullptr;
 
     SPIPlanPtr plan = prepare(statement);
-    if (list_length(SPI_plan_get_plan_sources(plan)) != 1)
-        elog(ERROR, "a kept plan must be of one statement");
+    // A rule or policy may read other tables, in other ways.
+    if (list_length(source_of(plan)->relationOids) != 1)
+        return plan;
     // It goes with the plan.
     signature = MemoryContextStrdup(source_of(plan)->context, signature);
     Entry &entry = *static_cast<Entry *>(hash_search(entries, &hash, HASH_ENTER, nullptr));

@@ -1,5 +1,5 @@
-// Keeps the plans of statements that insert rows or find them by ctid, for the rest of the session. Planning one costs
-// more than running it for a few rows, and a batch has one for each partition or part.
+// Keeps the plans of statements that find their rows by ctid, for the rest of the session. Planning one costs far more
+// than running it for a few rows, and a batch has one for each partition.
 #pragma once
 
 #include "pg/memory.h"

@@ -1,18 +1,14 @@
-// Updates or deletes rows of a table that are known by their leaf and ctid.
-//
-// A statement on a partitioned table looks for each row in every partition. So each leaf gets a statement of its own,
-// wherever that has the same effect.
+// Updates or deletes rows of a table that are known by their leaf and ctid, as if by one statement that takes them in
+// the order in which they were added.
 #pragma once
 
-#include "pg/sorter.h"
-#include "pg/spi.h"
+#include "pg/partition_edits.h"
 
 namespace cdc::pg {
 
 class RowEdits {
 public:
-    // The columns to set, with the types of the values that will be added. With none, the rows are deleted.
-    RowEdits(Oid table, Span<Column> columns);
+    explicit RowEdits(const EditShape &shape);
 
     // Fill in the slot's first columns, which start as NULL, then call add.
     TupleTableSlot *begin();
@@ -29,22 +25,12 @@ public:
     int64 write();
 
 private:
-    static ItemPointerData place_in(const TupleTableSlot *row, int position)
-    {
-        return *reinterpret_cast<ItemPointer>(DatumGetPointer(row->tts_values[position]));
-    }
-    Oid leaf_of(TupleTableSlot *row) const { return DatumGetObjectId(row->tts_values[columns_.size()]); }
-    Sql statement(Oid table, bool only, const char *assignments) const;
-    int64 write_by_leaf(const char *assignments);
-
     MemoryContext context_ = CurrentMemoryContext;
-    Oid table_;
-    Span<Column> columns_;
+    EditShape shape_;
     bool has_children_;
-    // A row has the columns, its leaf and its ctid. A sorted one also has its number.
-    Vec<Type> types_;
     Rows rows_;
-    Sorter *by_leaf_ = nullptr;
+    // Instead of those, if the table has children. Null until there is a row.
+    PartitionEdits *partitioned_ = nullptr;
     TupleTableSlot *begun_ = nullptr;
     int64 count_ = 0;
 };

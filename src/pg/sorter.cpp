@@ -8,7 +8,7 @@ constexpr Size most_bytes_ahead = 256 * 1024;
 
 } // namespace
 
-Sorter::Sorter(const Vec<Type> &types, const Vec<int> &by) : input_(make_slot(make_descriptor(types)))
+Sorter::Sorter(const Vec<Type> &types, const Vec<int> &by, Reading reading) : input_(make_slot(make_descriptor(types)))
 {
     Vec<AttrNumber> columns;
     Vec<Oid> operators;
@@ -19,7 +19,8 @@ Sorter::Sorter(const Vec<Type> &types, const Vec<int> &by) : input_(make_slot(ma
         collations.push(types[position].collation);
     }
     sort_ = tuplesort_begin_heap(input_->tts_tupleDescriptor, by.size(), columns.begin(), operators.begin(),
-                                 collations.begin(), make_array<bool>(by.size()), work_mem, nullptr, 0);
+                                 collations.begin(), make_array<bool>(by.size()), work_mem, nullptr,
+                                 reading == Reading::Repeated ? sort_for_random_access : 0);
 }
 
 TupleTableSlot *Sorter::begin()

@@ -7,8 +7,10 @@ namespace cdc::pg {
 
 class Sorter {
 public:
+    enum class Reading { Once, Repeated };
+
     // Sorts ascending, NULL last, by the columns at these positions.
-    Sorter(const Vec<Type> &types, const Vec<int> &by);
+    Sorter(const Vec<Type> &types, const Vec<int> &by, Reading reading = Reading::Once);
 
     // Fill in the slot, whose columns start as NULL, then call add.
     TupleTableSlot *begin();
@@ -19,6 +21,8 @@ public:
     void read_ahead(Preview preview) { preview_ = preview; }
     // The first call sorts. A row is valid until the next call, and null comes after the last.
     TupleTableSlot *next();
+    // With Reading::Repeated, after the last row: the first is the next again.
+    void restart() { tuplesort_rescan(sort_); }
     void close();
 
     TupleDesc shape() const { return input_->tts_tupleDescriptor; }

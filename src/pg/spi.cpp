@@ -163,7 +163,7 @@ int64 Rows::feed_lookups(const Sql &sql, const Parameters &parameters)
                      [&](const SPIExecuteOptions &options) { return SPI_execute_extended(sql.text(), &options); });
 }
 
-int64 Rows::feed_again(const Sql &sql)
+int64 Rows::feed_by_place(const Sql &sql)
 {
     return hand_over({}, 1, [&](const SPIExecuteOptions &options) {
         int status = 0;

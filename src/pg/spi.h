@@ -44,8 +44,8 @@ public:
     int64 feed(const Sql &sql, const Parameters &parameters = {});
     // The same for a statement that looks up rows for each of these, which must never become a scan.
     int64 feed_lookups(const Sql &sql, const Parameters &parameters = {});
-    // The same for one that will come again, so its plan is kept. It reads at most one table, and that by ctid.
-    int64 feed_again(const Sql &sql);
+    // The same for one that finds them by ctid in a single table. Its plan is kept.
+    int64 feed_by_place(const Sql &sql);
     void discard();
 
 private:

@@ -71,7 +71,7 @@ std::optional<Pass> FeedSource::begin_repair()
 
 Checkpoint FeedSource::repair(Reading &reading)
 {
-    read_feed_again(
+    read_feed_by_place(
         reading, captured_input(reading.layout), flow_.must_reread() ? "reading the new source of" : "the repair of",
         [&](UnorderedEvents &events) { add_rows_at_checkpoint(reading.snapshot, events); },
         [&](UnorderedEvents &events) {
@@ -89,8 +89,9 @@ Checkpoint FeedSource::repair(Reading &reading)
 
 } // namespace
 
-void read_feed_again(Reading &reading, const Input &input, const char *occasion,
-                     Callback<void(UnorderedEvents &)> add_rows, Callback<void(UnorderedEvents &)> add_applied_changes)
+void read_feed_by_place(Reading &reading, const Input &input, const char *occasion,
+                        Callback<void(UnorderedEvents &)> add_rows,
+                        Callback<void(UnorderedEvents &)> add_applied_changes)
 {
     UnorderedEvents events(reading, input);
     events.skip_bad_rows();

@@ -20,7 +20,8 @@ inline constexpr int64 after_first_load = PG_INT64_MAX / 2;
 
 // A feed has no state to compare with. So a repair reads once more every row that it still has, and events that were
 // applied before change nothing. `occasion` is a phrase that the flow's name can follow.
-void read_feed_again(Reading &reading, const Input &input, const char *occasion,
-                     Callback<void(UnorderedEvents &)> add_rows, Callback<void(UnorderedEvents &)> add_applied_changes);
+void read_feed_by_place(Reading &reading, const Input &input, const char *occasion,
+                        Callback<void(UnorderedEvents &)> add_rows,
+                        Callback<void(UnorderedEvents &)> add_applied_changes);
 
 } // namespace cdc::source

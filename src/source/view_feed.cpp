@@ -162,7 +162,7 @@ void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
         if (!is_unread(arm->table().capture()))
             arms_.push(arm);
     }
-    read_feed_again(
+    read_feed_by_place(
         reading, projected_input(reading.layout),
         cause == Cause::NewDefinition ? "reading the changed view of" : "the repair of",
         [&](UnorderedEvents &events) {

@@ -107,8 +107,14 @@ void following(const Flow &flow, Callback<const char *()> names, Action body)
         return;
     const bool is_about_values = ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION ||
                                  error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION;
-    fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow.name(), names(), error->message),
-               is_about_values ? old_type_hint : "Remove the obstacle and apply again. The flow's changes wait.");
+    const char *hint =
+        is_about_values ? old_type_hint : "Remove the obstacle and apply again. The flow's changes wait.";
+    if (error->sqlerrcode == ERRCODE_INVALID_TABLE_DEFINITION &&
+        get_rel_relkind(flow.target()) == RELKIND_PARTITIONED_TABLE)
+        hint =
+            "The server cannot retype a partition key. Call cdc_scd.drop_flow(), copy the target to a table that has "
+            "the new type, and adopt that.";
+    fail_again(*error, psprintf("flow %s cannot follow column \"%s\": %s", flow.name(), names(), error->message), hint);
 }
 
 void following(const Flow &flow, const FlowColumn &column, Action body)

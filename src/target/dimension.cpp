@@ -11,7 +11,6 @@
 #include "target/damage.h"
 #include "target/erased.h"
 #include "target/live_rows.h"
-#include "target/parts.h"
 #include "target/repeated_events.h"
 #include "target/room.h"
 #include "target/stored.h"
@@ -21,13 +20,11 @@
 namespace cdc::target {
 namespace {
 
-constexpr int64 changes_per_part = 128;
-
 class Dimension final : public Writing {
 public:
     explicit Dimension(const Opening &opening);
 
-    void expect(Span<TupleTableSlot *> rows, Span<int> keys) override;
+    void expect(Span<TupleTableSlot *> rows, Span<int> keys) override { stored_.expect(rows, keys); }
     bool take(scd::Row key, scd::KeyEvents &events) override;
     bool fill(scd::Row values, const bool *filled, const scd::Row *set_at) override;
     bool prepend(scd::Row key, scd::KeyPeriods &periods, std::optional<scd::Value> lacking_at) override;
@@ -41,7 +38,6 @@ public:
     void for_each_key_from(scd::Value instant, Callback<void(scd::Row)> visit) override;
 
     void write(Counts &counts, Progress &progress) override;
-    bool has_written() const override { return writer_.unwritten_count() < writer_.change_count(); }
     void close() override;
     int64 mend_damage() override;
     bool rewind(scd::Row key, scd::Value instant) override;
@@ -64,7 +60,6 @@ private:
     scd::Fold &fold() { return provide(fold_, truncates()); }
     // Returns whether the body changes anything.
     bool change_key(scd::Row key, Action body);
-    void write_part_if_due();
 
     MemoryContext context_ = CurrentMemoryContext;
     const Layout &layout_;
@@ -79,9 +74,6 @@ private:
     // Sorted.
     Vec<scd::Row> truncates_;
     bool has_new_truncate_ = false;
-    // Once keys come from a sort, the source has been read, and writing cannot disturb that.
-    bool has_sorted_keys_ = false;
-    std::optional<bool> writes_in_parts_;
     scd::Fold *fold_ = nullptr;
     scd::Overwriter *overwriter_ = nullptr;
     scd::Filler *filler_ = nullptr;
@@ -163,22 +155,6 @@ void Dimension::for_each_erasure(const scd::Event &event, bool is_bad, Callback<
         erased_->for_each_erasure(event, is_bad, visit);
 }
 
-void Dimension::expect(Span<TupleTableSlot *> rows, Span<int> keys)
-{
-    has_sorted_keys_ = true;
-    stored_.expect(rows, keys);
-}
-
-void Dimension::write_part_if_due()
-{
-    if (!has_sorted_keys_ || !snapshot_ || writer_.unwritten_count() < changes_per_part)
-        return;
-    if (!writes_in_parts_)
-        writes_in_parts_ = can_write_in_parts(layout_);
-    if (*writes_in_parts_)
-        writer_.write_part();
-}
-
 bool Dimension::take(scd::Row key, scd::KeyEvents &events)
 {
     // A source row with that key was rejected, but can still vanish.
@@ -187,7 +163,6 @@ bool Dimension::take(scd::Row key, scd::KeyEvents &events)
         }
         return false;
     }
-    write_part_if_due();
     return change_key(key, [&] {
         if (fitting_ != nullptr)
             fitting_->start(events, stored_.last_row());

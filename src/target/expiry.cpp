@@ -1,5 +1,6 @@
 #include "target/expiry.h"
 
+#include "capture/trigger_setup.h"
 #include "pg/ddl.h"
 #include "pg/row_edits.h"
 #include "target/ledger.h"
@@ -58,7 +59,7 @@ int64 remove_versions(const Layout &layout, Datum cut_off, int64 limit)
     types.append(Vec<pg::Type>{instant, instant});
 
     pg::Rows versions(types);
-    pg::RowEdits places(options.target, {});
+    pg::RowEdits places({options.target, {}, capture::trigger_function()});
     pg::query(Sql() << "SELECT " << pg::name_list(layout.target_order()) << ", " << end << ", tableoid, ctid FROM "
                     << target << " WHERE " << end << Operator{instant.oid, BTLessStrategyNumber} << "$1 AND "
                     << end_of_version(options) << " IS NOT NULL AND " << all_but_unknown_member(options) << " ORDER BY "

@@ -1,5 +1,6 @@
 #include "target/writer.h"
 
+#include "capture/trigger_setup.h"
 #include "pg/array.h"
 #include "pg/conversion.h"
 #include "pg/error.h"
@@ -50,7 +51,8 @@ void set_values(TupleTableSlot *slot, int first, scd::Row row, int count)
 
 } // namespace
 
-Writer::Edits::Edits(Oid target, Vec<TargetColumn> set) : columns(std::move(set)), rows(target, plain_columns(columns))
+Writer::Edits::Edits(Oid target, Vec<TargetColumn> set)
+    : columns(std::move(set)), rows({target, plain_columns(columns), capture::trigger_function()})
 {
 }
 
@@ -71,7 +73,6 @@ void Writer::fill(TupleTableSlot *slot, Span<TargetColumn> columns, const scd::T
 
 void Writer::add_stored(Edits &edits, const scd::TargetRow &row)
 {
-    change_count_++;
     fill(edits.rows.begin(), edits.columns, row);
     edits.rows.add(row.id.table, place_of(row.id));
 }
@@ -92,8 +93,7 @@ void Writer::end_direct_load()
 void Writer::insert_row(const scd::TargetRow &row)
 {
     TupleTableSlot *slot = direct_ != nullptr ? direct_row_ : inserts_.begin();
-    change_count_++;
-    counts_.inserted++;
+    inserted_++;
     if (!row.number && options_.surrogate_key != nullptr &&
         layout_.flow.progress.last_surrogate + numbered_++ == PG_INT64_MAX)
         fail(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, psprintf("flow %s has run out of surrogate keys", layout_.flow.name()),
@@ -126,7 +126,6 @@ void Writer::delete_row(scd::RowId id)
 void Writer::remember(const scd::Memo &memo)
 {
     Assert(layout_.rules.recall != scd::Recall::Nothing);
-    change_count_++;
     const int width = layout_.width();
     TupleTableSlot *slot = remembered_.begin();
     if (memo.values)
@@ -155,7 +154,6 @@ void Writer::remember(const scd::Memo &memo)
 
 void Writer::remember_truncate(scd::Row sequence)
 {
-    change_count_++;
     TupleTableSlot *slot = remembered_.begin();
     set_values(slot, layout_.width(), sequence, layout_.rules.sequence_count);
     set_value(slot, ledger_.kind, Int16GetDatum(truncate_kind));
@@ -164,7 +162,6 @@ void Writer::remember_truncate(scd::Row sequence)
 
 void Writer::forget(scd::RowId id)
 {
-    change_count_++;
     const ItemPointerData place = place_of(id);
     set_value(forgotten_.begin(), 0, PointerGetDatum(&place));
     forgotten_.add();
@@ -191,7 +188,7 @@ void Writer::write_inserts()
     for (int i = 0; i < columns_.size(); i++)
         sql << (i == 0 ? "" : ", ") << value_for(options_.target, columns_[i], psprintf("r.c%d", i + 1));
     sql << " FROM r";
-    require_all_written(layout_.flow, inserts_.feed_again(sql), expected);
+    require_all_written(layout_.flow, inserts_.feed(sql), expected);
 }
 
 void Writer::write_ledger()
@@ -199,29 +196,22 @@ void Writer::write_ledger()
     if (forgotten_.count() == 0 && remembered_.count() == 0)
         return;
     const char *columns = pg::name_list(pg::names_of(checked_ledger_shape(layout_).columns));
-    forgotten_.feed_again(Sql() << "DELETE FROM ONLY " << Table{options_.ledger} << " t USING r WHERE t.ctid = r.c1");
-    remembered_.feed_again(Sql() << "INSERT INTO " << Table{options_.ledger} << " (" << columns << ") SELECT * FROM r");
+    forgotten_.feed_by_place(Sql() << "DELETE FROM ONLY " << Table{options_.ledger}
+                                   << " t USING r WHERE t.ctid = r.c1");
+    remembered_.feed(Sql() << "INSERT INTO " << Table{options_.ledger} << " (" << columns << ") SELECT * FROM r");
 }
 
 // Making room comes before taking it, so that a unique index on current rows holds after each statement.
-void Writer::write_part()
-{
-    Assert(direct_ == nullptr);
-    counts_.deleted += write_stored(deletes_);
-    counts_.updated += write_stored(moves_);
-    counts_.updated += write_stored(updates_);
-    write_inserts();
-    write_ledger();
-    written_count_ = change_count_;
-}
-
 void Writer::write(Counts &counts, Progress &progress)
 {
-    write_part();
-    counts.inserted += counts_.inserted;
-    counts.updated += counts_.updated;
-    counts.deleted += counts_.deleted;
+    Assert(direct_ == nullptr);
+    counts.deleted += write_stored(deletes_);
+    counts.updated += write_stored(moves_);
+    counts.updated += write_stored(updates_);
+    write_inserts();
+    counts.inserted += inserted_;
     progress.last_surrogate += numbered_;
+    write_ledger();
 }
 
 } // namespace cdc::target

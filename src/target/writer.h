@@ -28,11 +28,11 @@ public:
     void remember(const scd::Memo &memo) override;
     void forget(scd::RowId id) override;
 
-    // Written or not.
-    int64 change_count() const { return change_count_; }
-    int64 unwritten_count() const { return change_count_ - written_count_; }
-    // Writes what it has collected so far.
-    void write_part();
+    int64 change_count() const
+    {
+        return inserted_ + deletes_.rows.count() + moves_.rows.count() + updates_.rows.count() + forgotten_.count() +
+               remembered_.count();
+    }
     // Adds to the counts, and advances the surrogate key.
     void write(Counts &counts, Progress &progress);
 
@@ -56,10 +56,8 @@ private:
     catalog::BatchId &batch_id_;
     LedgerShape ledger_;
     scd::Row key_;
-    int64 change_count_ = 0;
-    int64 written_count_ = 0;
-    Counts counts_;
-    // The new rows that get a new surrogate key.
+    int64 inserted_ = 0;
+    // Those of them that get a new surrogate key.
     int64 numbered_ = 0;
     DirectLoad *direct_ = nullptr;
     TupleTableSlot *direct_row_ = nullptr;

@@ -11,8 +11,6 @@ class Writing : public Sink {
 public:
     // Adds to the counts, and keeps in `progress` what the target must remember.
     virtual void write(Counts &counts, Progress &progress) = 0;
-    // Whether it has written a part already. It must then write the rest.
-    virtual bool has_written() const { return false; }
     // Instead of write.
     virtual void close() {}
     // Takes the changes that put damaged rows right. Returns how many such rows there are.

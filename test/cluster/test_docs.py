@@ -1,7 +1,8 @@
 """Runs the SQL in README.md and in each page of docs/, so that the manual cannot drift from the product.
 
-A page's ```sql blocks run in order, in one psql session, on a new database that has the extension. psql starts in an
-empty directory, so a page may write files with \\copy. Two comments, each on the line before a block, change that:
+A page's ```sql blocks run in order, in one psql session, on a new database that has the extension. They run as an
+ordinary role, unless the page is in NEED_A_SUPERUSER. psql starts in an empty directory, so a page may write files with
+\\copy. Two comments, each on the line before a block, change that:
 
     <!-- not run: reason -->   the ```sql block is skipped
     <!-- output -->            the ```text block must be what psql printed for the ```sql block before it
@@ -24,6 +25,8 @@ from harness import ROOT, ClusterTest
 FENCE = re.compile(r"^(?:[ ]*<!-- (?P<note>[^\n]*?) -->\n+)?(?P<indent>[ ]*)```(?P<language>\w*)\n"
                    r"(?P<body>.*?)^(?P=indent)```$", re.MULTILINE | re.DOTALL)
 START_OF_BLOCK = "\x1dstart of block"
+MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEED_A_SUPERUSER = {"files.md", "install.md", "rights.md"}
 
 
 @dataclass
@@ -59,9 +62,11 @@ class Pages(ClusterTest):
 
     def check(self, page: Path) -> None:
         examples = examples_in(page.read_text(encoding="utf-8"))
-        if any(re.search(r"^CREATE EXTENSION cdc_scd", example.sql, re.MULTILINE) for example in examples):
-            self.db.sql("DROP EXTENSION cdc_scd")
         script = "".join(f"\\echo '{START_OF_BLOCK}'\n{example.sql};\n" for example in examples)
+        if page.name not in NEED_A_SUPERUSER:
+            reader = f'"reader of {page.stem}"'
+            self.db.sql(f"CREATE ROLE {reader}; GRANT CREATE ON SCHEMA public TO {reader}")
+            script = f"SET SESSION AUTHORIZATION {reader};\n{script}"
         with tempfile.TemporaryDirectory() as directory:
             psql = self.db.run("psql", "-X", "--quiet", "--set=ON_ERROR_STOP=1", input=script, cwd=directory,
                                check=False)
@@ -78,8 +83,29 @@ def add_test(page: Path) -> None:
     setattr(Pages, "test_" + re.sub(r"\W", "_", page.stem.lower()), lambda self: self.check(page))
 
 
-for _page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+for _page in MANUAL:
     add_test(_page)
+
+
+def anchors_in(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text(encoding="utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_in(page: Path) -> list[tuple[Path, str]]:
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", FENCE.sub("", page.read_text(encoding="utf-8")))
+    return [((page.parent / file).resolve() if file else page, anchor) for file, anchor in links]
+
+
+class Links(unittest.TestCase):
+    def test_each_leads_to_a_file_and_a_heading(self) -> None:
+        pages = [*MANUAL, ROOT / "CONTRIBUTING.md", *ROOT.glob("*/README.md")]
+        self.assertEqual([f"{page.name}: {file.name}#{anchor}" for page in pages for file, anchor in links_in(page)
+                          if not file.exists() or (anchor and anchor not in anchors_in(file))], [])
+
+    def test_the_readme_leads_to_every_page(self) -> None:
+        readme, *pages = MANUAL
+        self.assertEqual(set(pages) - {file for file, _ in links_in(readme)}, set())
 
 
 class Markup(unittest.TestCase):

@@ -1,4 +1,4 @@
-"""Measures capture, apply and growth on a throw-away cluster. See docs/performance.md.
+"""Measures capture, apply and growth on a throw-away cluster. See bench/README.md.
 
 A run at full scale keeps its samples in bench/results and rewrites the tables and chart of docs/performance.md,
 and the README's table; sections that it leaves out keep their earlier figures.
@@ -46,6 +46,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--only", default="", metavar="CONTENDER", help="run one contender, and only print its times")
     parser.add_argument("--keep", action="store_true", help="with --server, leave the databases behind")
     parser.add_argument("--report", action="store_true", help="measure nothing: rewrite the page from kept samples")
+    parser.add_argument("--times", action="store_true", help="measure nothing: print every time in the kept samples")
     parser.add_argument("--cluster-is-up", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
@@ -91,8 +92,9 @@ def measure(options: argparse.Namespace, samples: Path) -> list[str]:
             failed.append(section)
             continue
         results.save(samples, section, describe_run(options), run.stdout)
-        shown = tables.all_tables(results.Results(samples, [section]))
-        print("", *(table for name, table in shown.items() if table and name not in ("runs", "headlines")), sep="\n")
+        measured = results.Results(samples, [section])
+        shown = [table for name, table in tables.all_tables(measured).items() if name not in ("runs", "headlines")]
+        print("", *filter(None, [tables.times(measured), *shown]), sep="\n")
         print(f"{section} took {time.monotonic() - started:.0f} s\n", flush=True)
     return failed
 
@@ -111,12 +113,16 @@ def write_page(samples: Path, directory: Path) -> None:
 
 def main() -> int:
     options = parse_options()
-    if not (options.report or options.server or options.cluster_is_up):
+    if not (options.report or options.times or options.server or options.cluster_is_up):
         start_again_on_a_cluster()
     if options.scale == 1 and not (options.server or options.only):
         samples, pages = ROOT / "bench" / "results", ROOT / "docs"
     else:
         samples = pages = BUILD_DIR / "bench" / ("one-contender" if options.only else f"scale-{options.scale:g}")
+
+    if options.times:
+        print(tables.times(results.Results(samples, options.sections or SECTIONS)), end="")
+        return 0
 
     failed = [] if options.report else measure(options, samples)
     if not options.only:

@@ -1,11 +1,10 @@
 """The samples of each section's latest run, one JSON file a section."""
 
 import json
-import math
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional, Sequence
+from typing import Optional
 
 
 @dataclass(frozen=True)
@@ -48,16 +47,10 @@ class Results:
         return [value / count for value, count in zip(self.values(race, contender, metric), units)]
 
     def ratio(self, race: str, contender: str, baseline: str, per_unit: bool = False) -> Optional[Spread]:
+        """Divides one median time by the other. The range is that of the two times' quotient in each round."""
         read = self.per_unit if per_unit else self.values
-        return quotient([read(race, contender, "seconds")], [read(race, baseline, "seconds")])
-
-
-def quotient(above: list[list[float]], below: list[list[float]]) -> Optional[Spread]:
-    """Multiplies and divides the medians of series of times. The range is that of the same, round by round."""
-    def divide(values: Sequence[float]) -> float:
-        return math.prod(values[:len(above)]) / math.prod(values[len(above):])
-
-    rounds = [divide(times) for times in zip(*above, *below)]
-    if not rounds:
-        return None
-    return Spread(divide([statistics.median(times) for times in above + below]), min(rounds), max(rounds))
+        above, below = read(race, contender, "seconds"), read(race, baseline, "seconds")
+        rounds = [ours / theirs for ours, theirs in zip(above, below)]
+        if not rounds:
+            return None
+        return Spread(statistics.median(above) / statistics.median(below), min(rounds), max(rounds))

@@ -34,6 +34,11 @@ public:
     FunctionCallInfo info() const { return info_; }
 };
 
+inline NullableDatum text_or_null(const char *string)
+{
+    return {string != nullptr ? CStringGetTextDatum(string) : 0, string == nullptr};
+}
+
 // Checks that the library matches the installed extension, and runs the function.
 Datum enter(FunctionCallInfo info, Datum (*function)(Call &));
 

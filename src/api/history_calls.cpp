@@ -6,15 +6,7 @@
 #include "pg/give_way.h"
 
 using namespace cdc;
-
-namespace {
-
-NullableDatum text_or_null(const char *string)
-{
-    return {string != nullptr ? CStringGetTextDatum(string) : 0, string == nullptr};
-}
-
-} // namespace
+using api::text_or_null;
 
 CDC_FUNCTION(timeline)
 {

@@ -12,6 +12,7 @@
 #include "pg/give_way.h"
 
 using namespace cdc;
+using api::text_or_null;
 
 namespace {
 
@@ -64,10 +65,7 @@ CDC_FUNCTION(verify)
     pg::giving_way([&] {
         call.clear_set();
         operate::verify(target, [&](const operate::Problem &found) {
-            std::array<Datum, 3> values{CStringGetTextDatum(found.problem), found.key.value_or(0),
-                                        CStringGetTextDatum(found.detail)};
-            std::array<bool, 3> nulls{false, !found.key, false};
-            call.emit(values.data(), nulls.data());
+            call.emit({text_or_null(found.problem), {found.key.value_or(0), !found.key}, text_or_null(found.detail)});
         });
     });
     return 0;
@@ -80,10 +78,10 @@ CDC_FUNCTION(health)
     call.start_set();
     with_scratch_memory([&] {
         operate::health(relation, max_lag, [&](Oid troubled, const flow::Trouble &trouble) {
-            std::array<Datum, 4> values{ObjectIdGetDatum(troubled), CStringGetTextDatum(trouble.problem),
-                                        CStringGetTextDatum(trouble.detail), CStringGetTextDatum(trouble.hint)};
-            std::array<bool, 4> nulls{};
-            call.emit(values.data(), nulls.data());
+            call.emit({{ObjectIdGetDatum(troubled), false},
+                       text_or_null(trouble.problem),
+                       text_or_null(trouble.detail),
+                       text_or_null(trouble.hint)});
         });
     });
     return 0;

@@ -2,7 +2,7 @@
 
 #include "catalog/store.h"
 #include "pg/error.h"
-#include "pg/index_cursor.h"
+#include "pg/indexed_leaves.h"
 #include "pg/session.h"
 #include "pg/spi.h"
 
@@ -13,6 +13,19 @@ constexpr std::array<Oid, added_column_count> added_types{INT8OID, TIMESTAMPTZOI
 constexpr std::array<const char *, added_column_count> added_names{"_commit_version", "_commit_timestamp", "_ordinal",
                                                                    "_change_type"};
 constexpr std::array<const char *, 4> type_names{"insert", "update_preimage", "update_postimage", "delete"};
+
+void check_added_columns(Relation change_table)
+{
+    TupleDesc shape = RelationGetDescr(change_table);
+    for (int i = 0; i < added_column_count; i++) {
+        if (change_table->rd_rel->relkind != RELKIND_RELATION || shape->natts <= i ||
+            TupleDescAttr(shape, i)->atttypid != added_types[i])
+            fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 psprintf("column \"%s\" of change table %s was dropped or retyped", added_names[i],
+                          pg::qualified_name(RelationGetRelid(change_table))),
+                 "Drop the table's flows, call cdc_scd.untrack(), and track the source again.");
+    }
+}
 
 void check_stamp(Oid change_table, TupleTableSlot *row)
 {
@@ -84,19 +97,6 @@ Vec<pg::Column> added_columns()
 Vec<const char *> change_order()
 {
     return {added_names[version_column], added_names[ordinal_column]};
-}
-
-void check_added_columns(Relation change_table)
-{
-    TupleDesc shape = RelationGetDescr(change_table);
-    for (int i = 0; i < added_column_count; i++) {
-        if (change_table->rd_rel->relkind != RELKIND_RELATION || shape->natts <= i ||
-            TupleDescAttr(shape, i)->atttypid != added_types[i])
-            fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 psprintf("column \"%s\" of change table %s was dropped or retyped", added_names[i],
-                          pg::qualified_name(RelationGetRelid(change_table))),
-                 "Drop the table's flows, call cdc_scd.untrack(), and track the source again.");
-    }
 }
 
 Vec<const char *> ignored_additions(Oid table)

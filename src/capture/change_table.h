@@ -14,8 +14,6 @@ enum class ChangeType { Insert, Preimage, Postimage, Delete };
 Vec<pg::Column> added_columns();
 // The primary key: version and ordinal.
 Vec<const char *> change_order();
-// Fails unless the added columns are as track() made them.
-void check_added_columns(Relation change_table);
 // What a table has that captured changes would bypass, such as "constraint positive".
 Vec<const char *> ignored_additions(Oid table);
 

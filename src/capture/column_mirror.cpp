@@ -19,13 +19,6 @@ bool is_virtual(Oid table, const pg::Column &column)
     return result;
 }
 
-// The change table's owner may lack the right to name its schema, or a new type's. Only for DDL that runs nobody's
-// code.
-void privileged(Action ddl)
-{
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, ddl);
-}
-
 bool was_left_out(const CaptureColumn &dropped)
 {
     return dropped.stored_name == nullptr;
@@ -85,7 +78,7 @@ void ColumnMirror::retire(CaptureColumn &column)
     catalog::save(column);
     if (!stored)
         return;
-    privileged([&] { pg::rename_column(table, stored->name, column.stored_name); });
+    pg::privileged([&] { pg::rename_column(table, stored->name, column.stored_name); });
     if (pg::is_user_defined(stored->type.oid) && pg::can_convert({table, column.stored_name, pg::plain_type(TEXTOID)}))
         conversions_.push({table, column.stored_name, pg::plain_type(TEXTOID)});
 }
@@ -104,7 +97,7 @@ void ColumnMirror::store_under_its_name(CaptureColumn &column)
 {
     if (column.state == ColumnState::Live && !same_text(column.stored_name, column.source_name)) {
         const char *old = std::exchange(column.stored_name, claim_name(column.source_name));
-        privileged([&] { pg::rename_column(capture_.change_table, old, column.stored_name); });
+        pg::privileged([&] { pg::rename_column(capture_.change_table, old, column.stored_name); });
     }
     catalog::save(column);
 }
@@ -163,7 +156,7 @@ CaptureColumn &ColumnMirror::add(const pg::Column &column, bool has_own_values)
     if (added.initial_value != nullptr && pg::is_user_defined(column.type.oid))
         add_column();
     else
-        privileged(add_column);
+        pg::privileged(add_column);
     if (has_own_values)
         unrecorded_.push(position_of(capture_, added));
     return push(added);

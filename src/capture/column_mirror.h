@@ -1,4 +1,5 @@
-// The steps by which a capture's columns follow one migration of its source. It runs as the change table's owner.
+// The steps by which a capture's columns follow one migration of its source. It runs as the change table's owner,
+// but adds and renames columns privileged: that role may lack the right to name the table's schema, or a new type's.
 #pragma once
 
 #include "capture/mirror.h"

@@ -1,6 +1,5 @@
 #include "capture/flush.h"
 
-#include "capture/change_table.h"
 #include "pg/bulk_insert.h"
 #include "pg/table_writer.h"
 

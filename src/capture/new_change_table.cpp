@@ -144,8 +144,7 @@ void add_context_column(Capture &capture)
     const pg::Column added = columns.push(context_column_beside(columns));
     require_row_to_fit(capture.source, columns);
     // Its owner may lack the right to name its schema.
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr,
-                 [&] { pg::add_column(capture.change_table, added.name, added.type, nullptr); });
+    pg::privileged([&] { pg::add_column(capture.change_table, added.name, added.type, nullptr); });
     capture.context_column = added.name;
 }
 

@@ -17,21 +17,17 @@ Version applied_by_all(const Capture &capture)
     for (const FlowOptions &flow : catalog::flows_reading(capture.id)) {
         const std::optional<Progress> progress = catalog::find<Progress>("pkey", flow.id);
         if (pg::exists(flow.target))
-            applied = std::min(applied, progress ? progress->checkpoint.version.value_or(0) : 0);
+            applied = std::min(applied, progress ? progress->checkpoint.applied() : 0);
     }
     return applied;
 }
 
 bool has_work(const Capture &capture, const CapturePurge &state, TimestampTz now)
 {
-    bool found = false;
-    pg::with_latest_snapshot([&](Snapshot snapshot) {
-        scan_changes(capture.change_table, {state.purged_through}, snapshot, [&](Change change) {
-            found = has_expired(capture, change.time(), now) && change.version() <= applied_by_all(capture);
-            return false;
-        });
-    });
-    return found;
+    std::optional<Pending> first;
+    pg::with_latest_snapshot(
+        [&](Snapshot snapshot) { first = first_change_after(capture.change_table, state.purged_through, snapshot); });
+    return first && has_expired(capture, first->time, now) && first->version <= applied_by_all(capture);
 }
 
 } // namespace

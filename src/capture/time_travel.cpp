@@ -124,7 +124,8 @@ void emit_net_changes(const Capture &capture, VersionRange range, Snapshot snaps
                       Callback<void(TupleTableSlot *)> emit)
 {
     const Vec<int> key = key_positions(capture);
-    Vec<int> order = key_positions(capture);
+    Vec<int> order;
+    order.append(key);
     order.push(version_column);
     order.push(ordinal_column);
 

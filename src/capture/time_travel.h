@@ -2,7 +2,6 @@
 #pragma once
 
 #include "capture/change_table.h"
-#include "catalog/records.h"
 
 namespace cdc::capture {
 

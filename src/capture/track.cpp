@@ -25,6 +25,16 @@ void lock_out_writers(Oid source, const char *action)
     pg::lock_existing(source, ShareRowExclusiveLock);
 }
 
+// Locks the source, and keeps new flows away. One that is being created is waited for first, while the application goes
+// on.
+void lock_with_readers(Oid source, LOCKMODE mode)
+{
+    if (const std::optional<Capture> capture = find_capture(source))
+        catalog::lock_together(
+            {{catalog::lock_tag(catalog::Lock::Readers, capture->id), ExclusiveLock}, {pg::lock_tag_of(source), mode}});
+    pg::lock_existing(source, mode);
+}
+
 void require_trackable(Oid source)
 {
     if (const char *reason = untrackable(source))
@@ -189,14 +199,6 @@ std::optional<Capture> lock_capture(Oid source)
         return std::nullopt;
     catalog::take_lock(catalog::Lock::Capture, source, ExclusiveLock);
     return find_capture(source);
-}
-
-void lock_with_readers(Oid source, LOCKMODE mode)
-{
-    if (const std::optional<Capture> capture = find_capture(source))
-        catalog::lock_together(
-            {{catalog::lock_tag(catalog::Lock::Readers, capture->id), ExclusiveLock}, {pg::lock_tag_of(source), mode}});
-    pg::lock_existing(source, mode);
 }
 
 Capture track(Oid source, const TrackOptions &options)

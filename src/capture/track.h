@@ -30,9 +30,6 @@ std::optional<Capture> find_capture(Oid source);
 Capture require_capture(Oid source);
 // The same as find_capture, after locking the records against other changes.
 std::optional<Capture> lock_capture(Oid source);
-// Locks the source, and keeps new flows away. One that is being created is waited for first, while the application goes
-// on.
-void lock_with_readers(Oid source, LOCKMODE mode);
 
 Capture track(Oid source, const TrackOptions &options);
 // Brings triggers and columns back in line, keeping the options.

@@ -37,24 +37,19 @@ Vec<Installed> triggers_on(Oid table)
 {
     const Oid function = trigger_function();
     Vec<Installed> found;
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-    Relation triggers = table_open(TriggerRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(triggers, TriggerRelidNameIndexId, true, nullptr, 1, &key);
-    while (HeapTuple tuple = systable_getnext(scan)) {
+    const auto read = [&](HeapTuple tuple, TupleDesc shape) {
         auto *form = reinterpret_cast<Form_pg_trigger>(GETSTRUCT(tuple));
         if (form->tgfoid != function)
-            continue;
+            return;
         bool null = false;
-        const Datum arguments = heap_getattr(tuple, Anum_pg_trigger_tgargs, RelationGetDescr(triggers), &null);
+        const Datum arguments = heap_getattr(tuple, Anum_pg_trigger_tgargs, shape, &null);
         const bool unconditional = form->tgattr.dim1 == 0 && !OidIsValid(form->tgconstraint) &&
                                    heap_attisnull(tuple, Anum_pg_trigger_tgqual, nullptr);
         found.push({form->oid, pstrdup(NameStr(form->tgname)), form->tgtype,
                     form->tgnargs == 1 ? pstrdup(VARDATA_ANY(DatumGetByteaPP(arguments))) : nullptr, unconditional,
                     form->tgenabled == TRIGGER_FIRES_ALWAYS, OidIsValid(form->tgparentid)});
-    }
-    systable_endscan(scan);
-    table_close(triggers, AccessShareLock);
+    };
+    pg::scan_catalog(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table, read);
     std::sort(found.begin(), found.end(), [](const Installed &a, const Installed &b) { return a.oid < b.oid; });
     return found;
 }
@@ -74,7 +69,7 @@ void drop_trigger(const Installed &trigger)
 // The source's owner answers for its partitions, and may have no right to name them. This DDL runs nobody's code.
 void execute_privileged(const Sql &sql)
 {
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] { pg::execute_ddl(sql); });
+    pg::privileged([&] { pg::execute_ddl(sql); });
 }
 
 void enable_always(Oid table, const char *trigger)

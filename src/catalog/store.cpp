@@ -22,11 +22,16 @@ void for_each_tuple(Relation table, const char *index_suffix, std::optional<Datu
     index_close(index, NoLock);
 }
 
+Oid find_relation(const char *name)
+{
+    return get_relname_relid(name, get_namespace_oid(schema_name, false));
+}
+
 // Until the extension is updated, triggers do without the tables that the update will add.
 template <typename Body>
 void with_table(const char *name, LOCKMODE mode, const Body &body)
 {
-    const Oid oid = get_relname_relid(name, get_namespace_oid(schema_name, false));
+    const Oid oid = find_relation(name);
     if (!OidIsValid(oid))
         return;
     Relation table = table_open(oid, mode);
@@ -50,6 +55,11 @@ bool is_installed()
     return OidIsValid(get_relname_relid(Capture::table, get_namespace_oid(schema_name, true)));
 }
 
+bool is_updated()
+{
+    return OidIsValid(find_relation(Retyping::table));
+}
+
 bool is_catalog_table(Oid relation)
 {
     return get_rel_relkind(relation) == RELKIND_RELATION &&
@@ -66,7 +76,7 @@ void fail_as_damaged(const char *what, const char *fault, Place place)
 
 Oid relation_oid(const char *name)
 {
-    const Oid oid = get_relname_relid(name, get_namespace_oid(schema_name, false));
+    const Oid oid = find_relation(name);
     if (!OidIsValid(oid))
         fail(ERRCODE_UNDEFINED_TABLE, psprintf("catalog relation cdc_scd.%s does not exist", name),
              "Check that the extension is installed whole, and run ALTER EXTENSION cdc_scd UPDATE.");
@@ -195,8 +205,7 @@ std::optional<FlowOptions> flow_with_helper(Oid table)
 {
     for (const Helper &helper : helpers) {
         // Triggers also run before the extension is updated.
-        const bool is_there =
-            OidIsValid(get_relname_relid(psprintf("flow_%s", helper.index), get_namespace_oid(schema_name, false)));
+        const bool is_there = OidIsValid(find_relation(psprintf("flow_%s", helper.index)));
         if (const std::optional<FlowOptions> flow = is_there ? find<FlowOptions>(helper.index, table) : std::nullopt)
             return flow;
     }

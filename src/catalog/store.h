@@ -12,6 +12,8 @@ inline constexpr const char *schema_name = "cdc_scd";
 
 // False once the transaction has dropped the extension.
 bool is_installed();
+// Whether the catalog has room for successors and retypings. Triggers also run before ALTER EXTENSION UPDATE.
+bool is_updated();
 Oid relation_oid(const char *name);
 bool is_catalog_table(Oid relation);
 // For records that were edited by hand, or restored in part.

@@ -51,11 +51,6 @@ bool is_essential_to_a_flow(const CaptureColumn &column)
     }) != nullptr;
 }
 
-bool is_updated()
-{
-    return OidIsValid(get_relname_relid(Retyping::table, get_namespace_oid(schema_name, false)));
-}
-
 void note_retyping(int32 flow_id, Retyping retyping)
 {
     retyping.flow_id = flow_id;

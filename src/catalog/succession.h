@@ -17,8 +17,6 @@ const CaptureColumn *heir_of(Span<CaptureColumn> columns, ColumnId id);
 std::optional<ColumnId> essential_id_of(const FlowOptions &flow, const CaptureColumn &column);
 bool is_essential_to_a_flow(const CaptureColumn &column);
 
-// Whether the catalog has room for successors and retypings. Triggers also run before ALTER EXTENSION UPDATE.
-bool is_updated();
 // Tells a flow how a column was converted, until its tables have followed.
 void note_retyping(int32 flow_id, Retyping retyping);
 

@@ -118,10 +118,9 @@ void after_alter_table(const AlterTableStmt &statement)
     if (!OidIsValid(table) || statement.objtype == OBJECT_INDEX)
         return;
 
+    const Vec<AlterTableCmd *> steps = pg::nodes_of<AlterTableCmd>(statement.cmds);
     const auto has_step = [&](AlterTableType type) {
-        return pg::nodes_of<AlterTableCmd>(statement.cmds).find([&](const AlterTableCmd *step) {
-            return step->subtype == type;
-        }) != nullptr;
+        return steps.find([&](const AlterTableCmd *step) { return step->subtype == type; }) != nullptr;
     };
     const Vec<capture::TypeChange> changes = type_changes(statement);
     if (has_step(AT_AddColumn) || !changes.empty())
@@ -131,8 +130,7 @@ void after_alter_table(const AlterTableStmt &statement)
             capture::mirror_successions(*capture);
     }
 
-    for (int i = 0; i < list_length(statement.cmds); i++) {
-        const AlterTableCmd *step = list_nth_node(AlterTableCmd, statement.cmds, i);
+    for (const AlterTableCmd *step : steps) {
         switch (step->subtype) {
         case AT_AttachPartition:
             if (const Oid partition = relation_named(castNode(PartitionCmd, step->def)->name); OidIsValid(partition))

@@ -1,7 +1,7 @@
 // What follows a CREATE or ALTER statement.
 #pragma once
 
-#include "pg/memory.h"
+#include "pg/server.h"
 
 namespace cdc::migrate {
 

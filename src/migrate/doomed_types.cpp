@@ -88,8 +88,7 @@ Vec<Use> uses_of(const char *objects)
 {
     pg::Sql sql = with_doomed(objects);
     sql << "SELECT DISTINCT coalesce(pg_partition_root(objid), objid)::oid, attname::text FROM pg_depend JOIN doomed "
-           "ON "
-           "(refclassid, refobjid) = (class, object) JOIN pg_attribute ON (attrelid, attnum) = (objid, objsubid) "
+           "ON (refclassid, refobjid) = (class, object) JOIN pg_attribute ON (attrelid, attnum) = (objid, objsubid) "
            "WHERE classid = 'pg_class'::regclass AND class IN ('pg_type'::regclass, 'pg_collation'::regclass) "
            "AND (classid, objid) NOT IN (SELECT * FROM doomed) ORDER BY 1, 2";
     Vec<Use> uses;

@@ -12,6 +12,7 @@
 #include "migrate/partitions.h"
 #include "migrate/reach.h"
 #include "migrate/retyping.h"
+#include "pg/expression.h"
 #include "pg/session.h"
 
 namespace cdc::migrate {
@@ -41,9 +42,8 @@ bool may_drop_the_extension(Node *statement)
 {
     if (IsA(statement, DropOwnedStmt)) {
         const Oid owner = pg::owner_of(catalog::relation_oid(Capture::table));
-        const List *roles = castNode(DropOwnedStmt, statement)->roles;
-        for (int i = 0; i < list_length(roles); i++) {
-            if (get_rolespec_oid(list_nth_node(RoleSpec, roles, i), true) == owner)
+        for (const RoleSpec *role : pg::nodes_of<RoleSpec>(castNode(DropOwnedStmt, statement)->roles)) {
+            if (get_rolespec_oid(role, true) == owner)
                 return true;
         }
     }

@@ -1,4 +1,5 @@
-// The event triggers, through which captures and flows follow DDL. They never fail a statement on an untracked table.
+// The event triggers, through which captures and flows follow DDL. They never fail a statement on a table that the
+// extension neither reads nor writes.
 #pragma once
 
 #include "pg/server.h"

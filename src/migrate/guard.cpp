@@ -6,6 +6,7 @@
 #include "migrate/reach.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
+#include "pg/expression.h"
 #include "pg/session.h"
 
 namespace cdc::migrate {
@@ -74,8 +75,9 @@ Refusal refusal_of(const AlterTableCmd &step, Oid table)
 void guard_alter_table(const AlterTableStmt &statement)
 {
     const Oid named = relation_named(statement.relation);
-    for (int i = 0; OidIsValid(named) && i < list_length(statement.cmds); i++) {
-        const AlterTableCmd *step = list_nth_node(AlterTableCmd, statement.cmds, i);
+    if (!OidIsValid(named))
+        return;
+    for (const AlterTableCmd *step : pg::nodes_of<AlterTableCmd>(statement.cmds)) {
         if (step->subtype == AT_AttachPartition)
             refuse_on_own_table(relation_named(castNode(PartitionCmd, step->def)->name), of_inheritance);
         if (const Refusal refusal = refusal_of(*step, named); refusal.action != nullptr) {
@@ -90,8 +92,8 @@ void guard_unique_index(const IndexStmt &index)
 {
     const Oid table = relation_named(index.relation);
     Vec<const char *> columns;
-    for (int i = 0; i < list_length(index.indexParams); i++)
-        columns.push(list_nth_node(IndexElem, index.indexParams, i)->name);
+    for (const IndexElem *element : pg::nodes_of<IndexElem>(index.indexParams))
+        columns.push(element->name);
     const Vec<const char *> key =
         catalog::is_catalog_table(table) ? pg::primary_key_of(table) : capture::change_order();
     if (!std::all_of(key.begin(), key.end(), [&](const char *name) { return has_name(columns, name); }))

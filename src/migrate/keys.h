@@ -1,7 +1,7 @@
 // A table flow needs its source to be unique on its keys. Loads often drop the key for a while.
 #pragma once
 
-#include "catalog/records.h"
+#include "pg/server.h"
 
 namespace cdc::migrate {
 

@@ -3,7 +3,8 @@
 #include "capture/recorder.h"
 #include "capture/track.h"
 #include "capture/trigger_setup.h"
-#include "catalog/store.h"
+#include "migrate/reach.h"
+#include "pg/expression.h"
 
 namespace cdc::migrate {
 namespace {
@@ -45,9 +46,8 @@ bool has_same_columns(Oid leaf, Oid table)
 Vec<Oid> owned_tables(const DropStmt &drop)
 {
     Vec<Oid> tables;
-    for (int i = 0; i < list_length(drop.objects); i++) {
-        const Oid table =
-            RangeVarGetRelid(makeRangeVarFromNameList(list_nth_node(List, drop.objects, i)), NoLock, true);
+    for (List *name : pg::nodes_of<List>(drop.objects)) {
+        const Oid table = relation_named(makeRangeVarFromNameList(name));
         // DROP TABLE also lets the schema's owner through.
         if (pg::is_own(table) || (pg::exists(table) && pg::owns_schema(get_rel_namespace(table))))
             tables.push(table);
@@ -104,9 +104,9 @@ void before_drop_tables(const DropStmt &drop)
 void before_alter_table(const AlterTableStmt &statement)
 {
     bool sets_expression = false;
-    for (int i = 0; i < list_length(statement.cmds); i++)
-        sets_expression = sets_expression || pg::sets_expression(*list_nth_node(AlterTableCmd, statement.cmds, i));
-    const Oid table = sets_expression ? RangeVarGetRelid(statement.relation, NoLock, true) : InvalidOid;
+    for (const AlterTableCmd *step : pg::nodes_of<AlterTableCmd>(statement.cmds))
+        sets_expression = sets_expression || pg::sets_expression(*step);
+    const Oid table = sets_expression ? relation_named(statement.relation) : InvalidOid;
     if (!pg::is_own(table))
         return;
     const Vec<Capture> captures = captures_over(table);

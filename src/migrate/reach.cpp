@@ -34,10 +34,8 @@ Vec<Oid> with_heirs(Oid relation)
         return oids_of(find_all_inheritors(relation, NoLock, nullptr));
     Vec<Oid> tables;
     for (const Oid typed :
-         query_oids(psprintf("SELECT oid FROM pg_class WHERE reloftype = %u", get_rel_type_id(relation)))) {
-        for (const Oid table : with_heirs(typed))
-            tables.push(table);
-    }
+         query_oids(psprintf("SELECT oid FROM pg_class WHERE reloftype = %u", get_rel_type_id(relation))))
+        tables.append(with_heirs(typed));
     return tables;
 }
 

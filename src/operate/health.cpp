@@ -35,7 +35,7 @@ Vec<Rejection> recent_rejections(TimestampTz now)
            "LATERAL (SELECT * FROM cdc_scd.reject WHERE flow_id = f.id "
            "ORDER BY batch_id DESC, ordinal DESC LIMIT 1) r, "
            "LATERAL (SELECT * FROM cdc_scd.batch WHERE batch_id = r.batch_id LIMIT 1) b WHERE b.finished_at > $1";
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         pg::query(sql, {{TIMESTAMPTZOID, TimestampTzGetDatum(now - USECS_PER_DAY)}}, [&](TupleTableSlot *row) {
             const Datum *values = row->tts_values;
             found.push({DatumGetInt32(values[0]), DatumGetInt64(values[1]), DatumGetInt64(values[2]),

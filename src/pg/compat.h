@@ -175,7 +175,7 @@ inline bool owns_type(Oid type)
 #endif
 }
 
-// The member of a numeric type modifier after the point. From 15 on it may be negative.
+// The digits after the point, in a numeric type modifier. From 15 on their number may be negative.
 inline int numeric_scale(int32 typmod)
 {
 #if PG_VERSION_NUM >= 150000

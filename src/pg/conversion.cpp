@@ -115,8 +115,8 @@ bool is_unhindered(const Conversion &conversion)
     const char *test = psprintf(
         "c.contype IN ('c', 'x') OR EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE "
         "indrelid = a.attrelid AND (d.classid, d.objid) = (i.tableoid, i.oid) AND (indexprs IS NOT NULL OR indpred IS "
-        "NOT NULL "
-        "OR relam <> %u OR %s OR NOT (SELECT bool_and(opcdefault) FROM pg_opclass WHERE oid = ANY (indclass))))",
+        "NOT NULL OR relam <> %u OR %s OR NOT (SELECT bool_and(opcdefault) FROM pg_opclass WHERE oid = ANY "
+        "(indclass))))",
         BTREE_AM_OID, OidIsValid(less_than_operator(conversion.type.oid)) ? "false" : "true");
     return !has_dependents(conversion.table, conversion.column) &&
            !has_dependent(conversion.table, conversion.column, test);

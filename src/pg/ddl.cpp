@@ -98,7 +98,7 @@ void drop_table(Oid table)
 {
     // Its owner may have no right to name it. Dropping runs nobody's code.
     if (exists(table))
-        as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] { execute_ddl(Sql() << "DROP TABLE " << Table{table}); });
+        privileged([&] { execute_ddl(Sql() << "DROP TABLE " << Table{table}); });
 }
 
 bool drop_unless_needed(Action drop)
@@ -111,8 +111,7 @@ bool drop_unless_needed(Action drop)
 
 void rename_table(Oid table, const char *name)
 {
-    as_owner(BOOTSTRAP_SUPERUSERID, nullptr,
-             [&] { execute_ddl(Sql() << "ALTER TABLE " << Table{table} << " RENAME TO " << Ident{name}); });
+    privileged([&] { execute_ddl(Sql() << "ALTER TABLE " << Table{table} << " RENAME TO " << Ident{name}); });
 }
 
 void set_owner(Oid table, Oid owner)

@@ -32,17 +32,11 @@ std::optional<Column> column_from(HeapTuple tuple)
 // Visits the valid indexes that cover every row.
 void for_each_index(Oid table, Callback<void(Form_pg_index)> visit)
 {
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_index_indrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-    Relation catalog = table_open(IndexRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(catalog, IndexIndrelidIndexId, true, nullptr, 1, &key);
-    while (HeapTuple tuple = systable_getnext(scan)) {
+    scan_catalog(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, table, [&](HeapTuple tuple, TupleDesc) {
         auto *index = reinterpret_cast<Form_pg_index>(GETSTRUCT(tuple));
         if (index->indisvalid && heap_attisnull(tuple, Anum_pg_index_indpred, nullptr))
             visit(index);
-    }
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
+    });
 }
 
 // Null for an expression.
@@ -64,17 +58,12 @@ std::optional<FormData_pg_inherits> link_to_parent(Oid table)
 {
     if (!get_rel_relispartition(table))
         return std::nullopt;
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-    Relation catalog = table_open(InheritsRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(catalog, InheritsRelidSeqnoIndexId, true, nullptr, 1, &key);
     std::optional<FormData_pg_inherits> link;
-    if (HeapTuple tuple = systable_getnext(scan)) {
+    const auto read = [&](HeapTuple tuple, TupleDesc) {
         const auto *row = reinterpret_cast<Form_pg_inherits>(GETSTRUCT(tuple));
         link = {row->inhrelid, row->inhparent, row->inhseqno, row->inhdetachpending};
-    }
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
+    };
+    scan_catalog(InheritsRelationId, InheritsRelidSeqnoIndexId, Anum_pg_inherits_inhrelid, table, read);
     return link;
 }
 
@@ -90,6 +79,18 @@ void collect_leaves(Oid table, LOCKMODE mode, Vec<Oid> &leaves)
 }
 
 } // namespace
+
+void scan_catalog(Oid catalog, Oid index, AttrNumber column, Oid value, Callback<void(HeapTuple, TupleDesc)> visit)
+{
+    ScanKeyData key;
+    ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
+    Relation table = table_open(catalog, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(table, index, true, nullptr, 1, &key);
+    while (HeapTuple tuple = systable_getnext(scan))
+        visit(tuple, RelationGetDescr(table));
+    systable_endscan(scan);
+    table_close(table, AccessShareLock);
+}
 
 bool exists(Oid relation)
 {
@@ -261,18 +262,13 @@ bool has_any_index(Oid table)
 
 Vec<Oid> tables_referenced_by(Oid table)
 {
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_constraint_conrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-    Relation constraints = table_open(ConstraintRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(constraints, ConstraintRelidTypidNameIndexId, true, nullptr, 1, &key);
     Vec<Oid> tables;
-    while (HeapTuple tuple = systable_getnext(scan)) {
+    const auto read = [&](HeapTuple tuple, TupleDesc) {
         const auto *form = reinterpret_cast<Form_pg_constraint>(GETSTRUCT(tuple));
         if (form->contype == CONSTRAINT_FOREIGN)
             tables.push(form->confrelid);
-    }
-    systable_endscan(scan);
-    table_close(constraints, AccessShareLock);
+    };
+    scan_catalog(ConstraintRelationId, ConstraintRelidTypidNameIndexId, Anum_pg_constraint_conrelid, table, read);
     return tables;
 }
 

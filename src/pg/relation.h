@@ -27,6 +27,9 @@ struct Field {
     int position;
 };
 
+// Visits the rows of a system catalog that have this OID in `column`, which is the index's first.
+void scan_catalog(Oid catalog, Oid index, AttrNumber column, Oid value, Callback<void(HeapTuple, TupleDesc)> visit);
+
 bool exists(Oid relation);
 // Whether it is a table or view of any kind.
 bool has_rows_to_read(Oid relation);
@@ -101,7 +104,7 @@ const char *stored_default(Oid table, const Column &column);
 // Whether a query of the relation can give NULL in this column. A view or foreign table always can.
 bool can_be_null(Oid relation, const char *column);
 
-// Partitions are none.
+// Partitions do not count.
 bool has_inheritance_children(Oid table);
 // The table itself, or the partitions that hold its rows, those being detached included.
 Vec<Oid> leaves_of(Oid table, LOCKMODE mode);

@@ -71,6 +71,11 @@ void past_forced_row_security(Action body)
     with_identity(GetUserId(), SECURITY_NOFORCE_RLS, body);
 }
 
+void privileged(Action body)
+{
+    as_owner(BOOTSTRAP_SUPERUSERID, nullptr, body);
+}
+
 void as_superuser(Action body)
 {
     with_identity(BOOTSTRAP_SUPERUSERID, 0, body);

@@ -14,7 +14,9 @@ void as_owner(Oid role, const char *time_zone, Action body);
 void set_locally(const char *name, const char *value);
 // Lets the current role reach all rows of its own tables, as it does without FORCE ROW LEVEL SECURITY.
 void past_forced_row_security(Action body);
-// Only for built-in code that touches the extension's own objects.
+// As the bootstrap superuser, with the settings of as_owner. Only for SQL that runs nobody's code.
+void privileged(Action body);
+// As that role with the caller's settings, which is cheaper. Only for look-ups of the extension's own objects.
 void as_superuser(Action body);
 
 // A snapshot taken now, whatever the isolation level.
@@ -28,7 +30,7 @@ ErrorData *attempt(Action body);
 ErrorData *attempt_catching_cancel(Action body);
 // Returns the message of a data exception in the body, whose work is then undone, or null. Other errors go on.
 const char *catching_bad_data(Action body);
-// Raises a data or syntax error in the body again, as one about this argument.
+// Raises any error in the body again, as one about this argument.
 void reading_argument(const char *argument, const char *hint, Action body);
 
 const char *session_time_zone();

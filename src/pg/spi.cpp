@@ -123,8 +123,7 @@ Vec<Oid> lock_relations_of(const Sql &sql)
     Vec<Oid> relations;
     SPI_connect();
     CachedPlan *plan = SPI_plan_get_cached_plan(SPI_prepare(sql.text(), 0, nullptr));
-    for (const Oid relation : oids_of(linitial_node(PlannedStmt, plan->stmt_list)->relationOids))
-        relations.push(relation);
+    relations.append(oids_of(linitial_node(PlannedStmt, plan->stmt_list)->relationOids));
     ReleaseCachedPlan(plan, nullptr);
     SPI_finish();
     return relations;

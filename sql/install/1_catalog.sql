@@ -78,6 +78,15 @@ CREATE TABLE cdc_scd.capture_lapse (
 );
 CREATE INDEX capture_lapse_by_capture ON cdc_scd.capture_lapse (capture_id);
 
+-- The flows that read a capture when its triggers were last off. Only DDL on the source writes it, so that it need not
+-- wait for a flow, and a dropped flow's row stays until then.
+CREATE TABLE cdc_scd.capture_miss (
+    capture_id integer,
+    flow_id integer,
+    version bigint NOT NULL,         -- health reports the flow until its mended_version has reached this
+    PRIMARY KEY (capture_id, flow_id)
+);
+
 CREATE TABLE cdc_scd.capture_purge (
     capture_id integer PRIMARY KEY,
     purged_through bigint NOT NULL,
@@ -194,7 +203,8 @@ CREATE TABLE cdc_scd.flow_progress (
     owed text NOT NULL DEFAULT 'nothing',  -- by the next batch: nothing, comparison, rereading or matching
     replay_after bigint NOT NULL DEFAULT 0,  -- a feed's changes up to this version are never read again
     is_dated boolean NOT NULL DEFAULT false,  -- the last snapshot was given its time
-    history_from text                -- versions that ended before this are gone
+    history_from text,               -- versions that ended before this are gone
+    mended_version bigint NOT NULL DEFAULT 0  -- the last of its capture_miss versions that a repair has followed
 );
 
 CREATE TABLE cdc_scd.batch (

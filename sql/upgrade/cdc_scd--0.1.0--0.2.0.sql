@@ -13,7 +13,8 @@ ALTER TABLE cdc_scd.capture ADD key_dropped_version bigint NOT NULL DEFAULT 0,
     ADD context boolean NOT NULL DEFAULT false, ADD context_column text;
 ALTER TABLE cdc_scd.flow_progress ADD key_checked_version bigint, ADD last_hint text, ADD definition text,
     ADD known_columns integer, ADD paused boolean NOT NULL DEFAULT false, ADD owed text NOT NULL DEFAULT 'nothing',
-    ADD replay_after bigint NOT NULL DEFAULT 0, ADD is_dated boolean NOT NULL DEFAULT false, ADD history_from text;
+    ADD replay_after bigint NOT NULL DEFAULT 0, ADD is_dated boolean NOT NULL DEFAULT false, ADD history_from text,
+    ADD mended_version bigint NOT NULL DEFAULT 0;
 ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD source_owner text,
     ADD replays boolean NOT NULL DEFAULT false, ADD from_version bigint, ADD from_timestamp timestamptz,
     ADD initial_rows boolean NOT NULL DEFAULT true, ADD first_valid_from text,
@@ -31,6 +32,13 @@ CREATE TABLE cdc_scd.capture_lapse (
     PRIMARY KEY (relation, capture_id)
 );
 CREATE INDEX capture_lapse_by_capture ON cdc_scd.capture_lapse (capture_id);
+
+CREATE TABLE cdc_scd.capture_miss (
+    capture_id integer,
+    flow_id integer,
+    version bigint NOT NULL,
+    PRIMARY KEY (capture_id, flow_id)
+);
 
 CREATE TABLE cdc_scd.capture_unapplied (
     capture_id integer,
@@ -85,6 +93,7 @@ CREATE TABLE cdc_scd.erasure (
 );
 
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_lapse', '');
+SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_miss', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.capture_unapplied', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.erasure', '');
 SELECT pg_catalog.pg_extension_config_dump('cdc_scd.flow_call', '');

@@ -1,6 +1,7 @@
 #include "capture/lapses.h"
 
 #include "capture/trigger_setup.h"
+#include "capture/versions.h"
 #include "catalog/store.h"
 #include "pg/relation.h"
 
@@ -59,6 +60,25 @@ void forget_lapses_of_table(Oid table)
 {
     for (const Lapse &lapse : catalog::select<Lapse>("pkey", table))
         catalog::remove(lapse);
+}
+
+void note_misses(const Capture &capture)
+{
+    catalog::remove_where(Miss::table, "pkey", capture.id);
+    for (const FlowOptions &flow : catalog::flows_reading(capture.id)) {
+        Miss miss;
+        miss.capture_id = capture.id;
+        miss.flow_id = flow.id;
+        miss.version = draw_marker();
+        catalog::save(miss);
+    }
+}
+
+Version last_miss(const Capture &capture, int32 flow_id)
+{
+    const Miss *miss =
+        catalog::select<Miss>("pkey", capture.id).find([&](const Miss &other) { return other.flow_id == flow_id; });
+    return miss != nullptr ? miss->version : 0;
 }
 
 } // namespace cdc::capture

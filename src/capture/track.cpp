@@ -113,8 +113,9 @@ void mark_complete(Capture &capture)
 }
 
 // Restoring the triggers mends no target.
-void warn_of_missed_changes(const Capture &capture, Oid being_repaired)
+void report_missed_changes(const Capture &capture, Oid being_repaired)
 {
+    note_misses(capture);
     for (const FlowOptions &flow : catalog::flows_reading(capture.id)) {
         if (flow.target != being_repaired && pg::exists(flow.target))
             warn(psprintf("flow %s may have missed changes while the triggers on %s were off",
@@ -127,7 +128,7 @@ void warn_of_missed_changes(const Capture &capture, Oid being_repaired)
 void align(Capture &capture, std::optional<Span<const char *>> selection, Oid being_repaired = InvalidOid)
 {
     if (capture.complete_since && !trigger_problems(capture).empty())
-        warn_of_missed_changes(capture, being_repaired);
+        report_missed_changes(capture, being_repaired);
     if (capture.context && !context_position(capture))
         add_context_column(capture);
     save_and_announce(capture);
@@ -305,8 +306,8 @@ void end_capture(const Capture &capture, bool drop_changes)
         stamp_early();
     remove_triggers(capture);
     forget_lapses(capture);
-    for (const char *table : {CaptureColumn::table, CapturePurge::table, Unapplied::table, SchemaChange::table,
-                              SourceName::table, Capture::table})
+    for (const char *table : {CaptureColumn::table, CapturePurge::table, Miss::table, Unapplied::table,
+                              SchemaChange::table, SourceName::table, Capture::table})
         catalog::remove_where(table, "pkey", capture.id);
     if (drop_changes)
         pg::drop_table(capture.change_table);
@@ -340,12 +341,14 @@ void note_trigger_state(Capture &capture, Oid touched)
     if ((problem == nullptr) == capture.complete_from.has_value())
         return;
     if (problem == nullptr) {
-        warn_of_missed_changes(capture, InvalidOid);
+        report_missed_changes(capture, InvalidOid);
         mark_complete(capture);
         return;
     }
     capture.complete_from.reset();
     catalog::save(capture);
+    // Already now, as the table whose triggers are off may be dropped or detached instead of mended.
+    note_misses(capture);
     catalog::log_schema_change(capture.id, problem);
 }
 

@@ -128,16 +128,6 @@ bool ensure_leaf(const Capture &capture, Oid leaf)
     return true;
 }
 
-Vec<Oid> captured_leaves_under(const Capture &capture, Oid top, LOCKMODE mode)
-{
-    Vec<Oid> leaves;
-    for (const Oid leaf : pg::leaves_of(top, mode)) {
-        if (get_rel_relkind(leaf) == RELKIND_RELATION && !has_left(capture, leaf))
-            leaves.push(leaf);
-    }
-    return leaves;
-}
-
 void note_problem(Vec<const char *> &problems, Oid table, Kind kind, int32 capture_id)
 {
     const Installed *trigger = find_trigger(table, kind, capture_id);
@@ -171,7 +161,11 @@ bool install_triggers(const Capture &capture)
 {
     const Vec<Oid> leaves = captured_leaves(capture, ShareRowExclusiveLock);
     drop_stray_triggers(capture.source);
-    bool mended = ensure_trigger(capture.source, Kind::Rows, capture.id);
+    bool mended = false;
+    for (const Oid table : tables_with_triggers(capture, capture.source)) {
+        if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
+            mended |= ensure_trigger(table, Kind::Rows, capture.id);
+    }
     for (const Oid leaf : leaves) {
         drop_stray_triggers(leaf);
         mended |= ensure_leaf(capture, leaf);
@@ -201,14 +195,19 @@ std::optional<CaptureLeaf> find_leaf(const Capture &capture, Oid leaf)
     return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
-bool has_left(const Capture &capture, Oid leaf)
+bool has_left(const Capture &capture, Oid partition)
 {
-    return !find_leaf(capture, leaf) && pg::is_being_detached(leaf, capture.source);
+    return !find_leaf(capture, partition) && pg::is_being_detached(partition, capture.source);
 }
 
 Vec<Oid> captured_leaves(const Capture &capture, LOCKMODE mode)
 {
-    return captured_leaves_under(capture, capture.source, mode);
+    Vec<Oid> leaves;
+    for (const Oid leaf : pg::leaves_of(capture.source, mode)) {
+        if (get_rel_relkind(leaf) == RELKIND_RELATION && !has_left(capture, leaf))
+            leaves.push(leaf);
+    }
+    return leaves;
 }
 
 void add_leaf(const Capture &capture, Oid leaf)
@@ -240,9 +239,12 @@ bool has_row_trigger(const Capture &capture)
 Vec<Oid> tables_with_triggers(const Capture &capture, Oid top)
 {
     Vec<Oid> tables;
-    if (top == capture.source && get_rel_relkind(top) == RELKIND_PARTITIONED_TABLE)
-        tables.push(top);
-    tables.append(captured_leaves_under(capture, top, NoLock));
+    for (const Oid table : pg::self_and_partitions(top, NoLock)) {
+        // A partitioned table's trigger never fires, but new partitions and dumps copy its state.
+        const char kind = get_rel_relkind(table);
+        if ((kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE) && !has_left(capture, table))
+            tables.push(table);
+    }
     return tables;
 }
 

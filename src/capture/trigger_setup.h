@@ -15,8 +15,8 @@ bool install_triggers(const Capture &capture);
 void remove_triggers(const Capture &capture);
 
 std::optional<CaptureLeaf> find_leaf(const Capture &capture, Oid leaf);
-// Whether the leaf is being detached, and no longer counts as part of the source.
-bool has_left(const Capture &capture, Oid leaf);
+// Whether the partition is being detached, and no longer counts as part of the source.
+bool has_left(const Capture &capture, Oid partition);
 // The source's leaves, less foreign tables and those that have left.
 Vec<Oid> captured_leaves(const Capture &capture, LOCKMODE mode);
 // For a table that has become one of the source's leaves, or is one no more.
@@ -27,7 +27,7 @@ void remove_leaf(const CaptureLeaf &leaf);
 void mend_restored_triggers(Oid table);
 
 bool has_row_trigger(const Capture &capture);
-// Those that need triggers, at or below one of the source's tables. These three take no lock.
+// Those that need triggers, at or below one of the source's tables, parents first. These three take no lock.
 Vec<Oid> tables_with_triggers(const Capture &capture, Oid top);
 // A sentence for each trigger that is missing or not ENABLE ALWAYS, on one of those tables or on all.
 Vec<const char *> trigger_problems(const Capture &capture, Oid table);

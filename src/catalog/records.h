@@ -129,6 +129,13 @@ struct Lapse : Record {
     CDC_COLUMN(int32, capture_id) = 0;
 };
 
+struct Miss : Record {
+    CDC_TABLE("capture_miss");
+    CDC_COLUMN(int32, capture_id) = 0;
+    CDC_COLUMN(int32, flow_id) = 0;
+    CDC_COLUMN(Version, version) = 0;
+};
+
 struct CapturePurge : Record {
     CDC_TABLE("capture_purge");
     CDC_COLUMN(int32, capture_id) = 0;
@@ -313,6 +320,7 @@ struct Progress : Record {
     CDC_COLUMN(Owed, owed) = Owed::Nothing;
     CDC_COLUMN(Version, replay_after) = 0;
     CDC_COLUMN(const char *, history_from) = nullptr;
+    CDC_COLUMN(Version, mended_version) = 0;
 };
 
 struct Counts {

@@ -1,8 +1,10 @@
 #include "operate/health.h"
 
+#include "capture/lapses.h"
 #include "capture/mirror.h"
 #include "capture/purge.h"
 #include "capture/track.h"
+#include "capture/trigger_setup.h"
 #include "capture/versions.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
@@ -46,16 +48,50 @@ Vec<Rejection> recent_rejections(TimestampTz now)
     return found;
 }
 
+// A sentence to follow the one about the first table whose triggers are off, if there are others.
+const char *other_lapses(const Capture &capture)
+{
+    constexpr int most_named = 3;
+    Vec<Oid> tables;
+    for (const Oid table : capture::tables_with_triggers(capture, capture.source)) {
+        if (!capture::trigger_problems(capture, table).empty())
+            tables.push(table);
+    }
+    const int others = tables.size() - 1;
+    if (others < 1)
+        return "";
+    pg::Sql names;
+    pg::Separator comma;
+    for (int i = 1; i <= std::min(others, most_named); i++)
+        names << comma() << pg::Table{tables[i]};
+    return psprintf(" Triggers are also off on %d %s: %s%s", others, others == 1 ? "partition" : "partitions",
+                    names.text(), others > most_named ? ", ..." : ".");
+}
+
 // Why changes of a capture may be going unseen, or null.
 const char *blindness_of(const Capture &capture)
 {
     if (!pg::exists(capture.source))
         return nullptr;
     if (const Vec<const char *> spots = capture::blind_spots(capture); !spots.empty())
-        return spots[0];
+        return psprintf("%s%s", spots[0], other_lapses(capture));
     if (!capture::is_mirrored(capture))
         return "The source's columns changed while event triggers were off.";
     return capture.complete_from ? nullptr : "Changes to the source went unseen.";
+}
+
+// The same for one of its flows, which goes on lacking those changes once the triggers are back.
+const char *blindness_of(const Flow &flow, const Capture &capture)
+{
+    // A flow that has stopped for unseen rows has said so.
+    if (flow::is_broken(flow, capture) || !pg::exists(capture.source))
+        return nullptr;
+    if (const char *blindness = blindness_of(capture))
+        return blindness;
+    if (capture::last_miss(capture, flow.options.id) <= flow.progress.mended_version)
+        return nullptr;
+    return psprintf("It may have missed changes while the triggers on %s were off.",
+                    pg::qualified_name(capture.source));
 }
 
 class Checkup {
@@ -181,8 +217,7 @@ void Checkup::check_flow(int32 id, Troubles &troubles) const
     if (!stop && flow.progress.last_error != nullptr)
         add(from_error(flow.target(), "failing", flow.progress.last_error, flow.progress.last_hint));
     for (const Capture &capture : flow.captures) {
-        // A flow that has stopped for unseen rows has said so.
-        if (const char *blindness = !flow::is_broken(flow, capture) ? blindness_of(capture) : nullptr)
+        if (const char *blindness = blindness_of(flow, capture))
             add(Trouble{"trigger", blindness, flow::repair_hint(flow, capture)});
         if (!troubles.find([](const Trouble &found) { return same_text(found.problem, "behind"); }))
             add(behind(flow, capture));

@@ -67,15 +67,15 @@ std::optional<FormData_pg_inherits> link_to_parent(Oid table)
     return link;
 }
 
-void collect_leaves(Oid table, LOCKMODE mode, Vec<Oid> &leaves)
+void walk_tree(Oid table, LOCKMODE mode, Callback<void(Oid, bool is_leaf)> visit)
 {
     check_stack_depth();
-    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
-        leaves.push(table);
+    const bool is_leaf = get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE;
+    visit(table, is_leaf);
+    if (is_leaf)
         return;
-    }
     for (const Oid child : oids_of(find_inheritance_children_extended(table, false, mode, nullptr, nullptr)))
-        collect_leaves(child, mode, leaves);
+        walk_tree(child, mode, visit);
 }
 
 } // namespace
@@ -289,8 +289,18 @@ const char *stored_default(Oid table, const Column &column)
 Vec<Oid> leaves_of(Oid table, LOCKMODE mode)
 {
     Vec<Oid> leaves;
-    collect_leaves(table, mode, leaves);
+    walk_tree(table, mode, [&](Oid part, bool is_leaf) {
+        if (is_leaf)
+            leaves.push(part);
+    });
     return leaves;
+}
+
+Vec<Oid> self_and_partitions(Oid table, LOCKMODE mode)
+{
+    Vec<Oid> tables;
+    walk_tree(table, mode, [&](Oid part, bool) { tables.push(part); });
+    return tables;
 }
 
 Vec<Oid> attached_leaves_of(Oid table, LOCKMODE mode)

@@ -110,6 +110,8 @@ bool has_inheritance_children(Oid table);
 Vec<Oid> leaves_of(Oid table, LOCKMODE mode);
 // Without those being detached, which may have missed a change to the table's columns.
 Vec<Oid> attached_leaves_of(Oid table, LOCKMODE mode);
+// At every level, parents first, those being detached included.
+Vec<Oid> self_and_partitions(Oid table, LOCKMODE mode);
 // The table, its partitioned parent, and so on.
 Vec<Oid> self_and_ancestors(Oid table);
 // Whether an unfinished DETACH CONCURRENTLY stands between the two.

@@ -12,6 +12,7 @@
 #include "source/kinds.h"
 #include "target/essentials.h"
 #include "target/follow.h"
+#include "target/renames.h"
 #include "target/tables.h"
 
 namespace cdc::flow {

@@ -1,6 +1,5 @@
 #include "flow/takeover.h"
-
-#include "target/follow.h"
+#include "target/renames.h"
 
 namespace cdc::flow {
 namespace {

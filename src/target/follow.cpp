@@ -1,6 +1,5 @@
 #include "target/follow.h"
 
-#include "capture/mirror.h"
 #include "catalog/store.h"
 #include "model/column_fit.h"
 #include "pg/conversion.h"
@@ -13,6 +12,7 @@
 #include "target/erased.h"
 #include "target/essentials.h"
 #include "target/ledger.h"
+#include "target/renames.h"
 #include "target/roles.h"
 #include "target/unknown_member.h"
 
@@ -65,12 +65,6 @@ void copy_values(Oid stream, const FlowColumn &from, const FlowColumn &to, pg::C
     });
 }
 
-// Whether changes from before the column was lost may still be pending.
-bool has_values_to_write(const Flow &flow, const Offered &offered)
-{
-    return flow.checkpoint().applied() < offered.lost_after;
-}
-
 // To them, the column is still there.
 void warn_of_readers(const Flow &flow, const FlowColumn &dropped)
 {
@@ -99,14 +93,10 @@ private:
 
     void leave_out(FlowColumn &column);
     void change_state(FlowColumn &column, const Offered &offered);
-    void retire_all() const;
-    void vacate(Oid table, const char *name) const;
-    void rename_all() const;
     void convert_all();
     void give_up_values(FlowColumn &column, const Hop &hop);
     bool take_back(FlowColumn &column) const;
     void hold(FlowColumn &column) const;
-    const char *usable_name(Oid table, const char *name, bool live) const;
     void add_column(Oid table, const char *prefix, const char *name, const FlowColumn &column,
                     const char *initial) const;
     const char *provide(Oid table, const char *prefix, const FlowColumn &column, const char *initial) const;
@@ -156,68 +146,6 @@ void Follower::change_state(FlowColumn &column, const Offered &offered)
     log_step(flow_, column.live() ? "took the successor of" : keyword(column.state), column);
 }
 
-// Those that were renamed first come last, as they may have taken the name of another.
-void Follower::retire_all() const
-{
-    for (const bool were_renamed : {false, true}) {
-        for (const ColumnId id : just_retired_) {
-            FlowColumn &column = *flow_.column(id);
-            if (column.is_renamed() != were_renamed)
-                continue;
-            following(flow_, column, [&] {
-                for (const Copy &copy : copies_of(flow_, column))
-                    vacate(copy.table, pg::prefixed_name(copy.prefix, column.source_name));
-                retire_copies(flow_, column, column.source_name, has_values_to_write(flow_, *offer_.find(id)));
-            });
-        }
-    }
-}
-
-// If a column that is yet to be renamed has the name.
-void Follower::vacate(Oid table, const char *name) const
-{
-    for (FlowColumn &other : flow_.columns) {
-        for (const Copy &copy : other.is_renamed() ? copies_of(flow_, other) : Vec<Copy>{}) {
-            if (copy.table == table && same_text(*copy.name, name) && pg::find_column(table, name))
-                pg::rename_column(table, name, *copy.name = pg::passing_column_name(table));
-        }
-    }
-}
-
-// In two passes, because columns may have swapped names.
-void Follower::rename_all() const
-{
-    Vec<FlowColumn *> renamed;
-    for (FlowColumn &column : flow_.columns) {
-        if (column.state != ColumnState::Retired && column.is_renamed())
-            renamed.push(&column);
-    }
-    for (FlowColumn *column : renamed) {
-        if (column->live() && column->held())
-            following(flow_, *column, [&] { take_back(*column); });
-    }
-    for (const bool last_pass : {false, true}) {
-        for (FlowColumn *column : renamed) {
-            if (last_pass)
-                log_step(flow_, "followed the rename of", *column);
-            following(flow_, *column, [&] {
-                for (const Copy &copy : copies_of(flow_, *column)) {
-                    const char *wanted = pg::prefixed_name(copy.prefix, column->source_name);
-                    // Its owner may have renamed it already.
-                    if (!pg::find_column(copy.table, *copy.name)) {
-                        *copy.name = wanted;
-                    } else if (last_pass || renamed.size() > 1) {
-                        const char *name = last_pass ? usable_name(copy.table, wanted, column->live())
-                                                     : pg::passing_column_name(copy.table);
-                        if (!same_text(name, *copy.name))
-                            pg::rename_column(copy.table, std::exchange(*copy.name, name), name);
-                    }
-                }
-            });
-        }
-    }
-}
-
 void Follower::convert_all()
 {
     Vec<Route> routes;
@@ -250,22 +178,6 @@ void Follower::give_up_values(FlowColumn &column, const Hop &hop)
     log_step(flow_, "retired", column);
 }
 
-const char *Follower::usable_name(Oid table, const char *name, bool live) const
-{
-    const bool reserved = table == flow_.target() ? is_added_column(flow_.options, name) : same_text(name, "_batch_id");
-    const bool taken = reserved || flow_.columns.find([&](FlowColumn &other) {
-        return copies_of(flow_, other).find([&](const Copy &copy) {
-            return copy.table == table && same_text(*copy.name, name);
-        });
-    });
-    if (!taken)
-        return name;
-    if (live && reserved && table == flow_.target() && !flow_.is_stream())
-        fail(ERRCODE_DUPLICATE_COLUMN, psprintf("the target uses the name \"%s\" for something else", name),
-             "Rename the source's column, or leave it out of the capture with cdc_scd.track().");
-    return pg::free_column_name(table, name);
-}
-
 // Flows that read the table know a successor by its taking the retired column's name, which it may have lost since.
 void Follower::add_column(Oid table, const char *prefix, const char *name, const FlowColumn &column,
                           const char *initial) const
@@ -283,7 +195,7 @@ const char *Follower::provide(Oid table, const char *prefix, const FlowColumn &c
 {
     const char *name = pg::prefixed_name(prefix, column.source_name);
     name = column.state == ColumnState::Retired ? pg::free_column_name(table, name)
-                                                : usable_name(table, name, column.live());
+                                                : usable_name(flow_, table, name, column.live());
     if (const std::optional<pg::Column> existing = pg::find_column(table, name))
         require_to_fit(table, *existing, offer_.find(column.id)->type);
     else
@@ -294,10 +206,7 @@ const char *Follower::provide(Oid table, const char *prefix, const FlowColumn &c
 // Values that the flow left behind under the column's name are its own again if it was asked for, and otherwise retire.
 bool Follower::take_back(FlowColumn &column) const
 {
-    FlowColumn *left = flow_.columns.find([&](const FlowColumn &other) {
-        return other.is_set_aside() && other.state == ColumnState::Dropped && other.held() &&
-               same_text(other.source_name, column.source_name);
-    });
+    FlowColumn *left = left_under_name_of(flow_, column);
     if (left == nullptr)
         return false;
     if (!column.held() && chosen_.contains(column.id) && type_of(*left) == type_of(column) &&
@@ -306,8 +215,7 @@ bool Follower::take_back(FlowColumn &column) const
         left->tracked = false;
         return true;
     }
-    left->state = ColumnState::Retired;
-    retire_copies(flow_, *left, left->source_name, false);
+    retire_left_behind(flow_, *left);
     return false;
 }
 
@@ -358,8 +266,8 @@ void Follower::follow()
             column.has_no_role = !column.tracked;
         }
     }
-    retire_all();
-    rename_all();
+    retire_columns(flow_, offer_, just_retired_);
+    follow_renames(flow_);
     convert_all();
     for (FlowColumn &column : flow_.columns) {
         if (roles_.added.contains(column.id) && OidIsValid(column.type))
@@ -430,24 +338,6 @@ void change_held_columns(Flow &flow, const Offer &offer, const Choice &choice)
     Follower follower(flow, offer);
     follower.choose(choice);
     follower.follow();
-}
-
-void finish_retirements(const Flow &flow, const Offer &offer)
-{
-    for (FlowColumn &column : flow.columns) {
-        if (column.state != ColumnState::Retired || has_values_to_write(flow, *offer.find(column.id)))
-            continue;
-        for (const Copy &copy : copies_of(flow, column))
-            capture::finish_retirement(copy.table, *copy.name);
-    }
-}
-
-void finish_takeover(const Flow &flow, FlowColumn &column)
-{
-    column.takes_over_at.reset();
-    catalog::save(column);
-    for (const Copy &copy : column.is_essential() ? Vec<Copy>{} : copies_of(flow, column))
-        capture::finish_succession(copy.table, *copy.name);
 }
 
 } // namespace cdc::target

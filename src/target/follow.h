@@ -19,9 +19,4 @@ struct Choice {
 // As follow_schema, with that change too. The next batch fills in current rows.
 void change_held_columns(Flow &flow, const Offer &offer, const Choice &choice);
 
-// After the checkpoint has moved: tells captures of the flow's tables which retired columns will get no more values.
-void finish_retirements(const Flow &flow, const Offer &offer);
-// After current rows have got the column's values.
-void finish_takeover(const Flow &flow, FlowColumn &column);
-
 } // namespace cdc::target

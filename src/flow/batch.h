@@ -1,4 +1,4 @@
-// One batch of a flow, from its lock to its audit row.
+// One batch of a locked flow: its passes, its checkpoint and its audit row.
 #pragma once
 
 #include "flow/pipeline.h"

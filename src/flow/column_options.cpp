@@ -13,6 +13,11 @@ FlowColumn &column_named(Draft &draft, const char *name)
     return *draft.flow.column(draft.offer->named(name)->id);
 }
 
+pg::ListArgument list_in(const Draft &draft, const char *name)
+{
+    return {draft.names(name), name};
+}
+
 void assign_role(Draft &draft, const char *text, const char *argument, std::optional<int32> FlowColumn::*role)
 {
     const Vec<pg::Column> live = draft.offer->live();
@@ -128,12 +133,12 @@ void hold_by_choice(const Flow &flow, FlowColumn &column)
 
 void set_held_columns(Draft &draft, const char *)
 {
-    const auto list = [&](const char *name) { return pg::ListArgument{draft.names(name), name}; };
     Flow &flow = draft.flow;
     flow.options.all_columns = draft.names("columns") == nullptr;
 
     const Vec<pg::Column> live = draft.offer->live();
-    const Vec<bool> chosen = pg::choose_columns(list("columns"), list("except_columns"), live, flow.source());
+    const Vec<bool> chosen =
+        pg::choose_columns(list_in(draft, "columns"), list_in(draft, "except_columns"), live, flow.source());
     for (int i = 0; i < live.size(); i++) {
         FlowColumn &column = column_named(draft, live[i].name);
         if (is_update_list(flow, column) && chosen[i] && !flow.options.all_columns)
@@ -152,14 +157,13 @@ void set_held_columns(Draft &draft, const char *)
 
 void set_tracked_columns(Draft &draft, const char *)
 {
-    const auto list = [&](const char *name) { return pg::ListArgument{draft.names(name), name}; };
-    const pg::ListArgument only = list("track_history");
+    const pg::ListArgument only = list_in(draft, "track_history");
     Flow &flow = draft.flow;
     const bool tracks = flow.keeps_history() || flow.keeps_previous();
     flow.options.track_new_columns = tracks && only.text == nullptr;
 
     const Vec<pg::Column> live = draft.offer->live();
-    const Vec<bool> chosen = pg::choose_columns(only, list("track_history_except"), live, flow.source());
+    const Vec<bool> chosen = pg::choose_columns(only, list_in(draft, "track_history_except"), live, flow.source());
     for (int i = 0; i < live.size(); i++) {
         FlowColumn &column = column_named(draft, live[i].name);
         const bool trackable = column.held() && !column.key_position && !column.overwrites;

@@ -1,4 +1,4 @@
-// The options that name the source's columns.
+// The options that name the source's columns, or put conditions on them.
 #pragma once
 
 #include "flow/draft.h"

@@ -61,8 +61,7 @@ Oid create_flow(const pg::Arguments &given)
     Flow flow;
     Draft draft{flow, given, true};
     set_options(draft, Stage::Kind);
-    flow.options.reads_view =
-        source::kind_of(flow.options).is(SourceKind::Captured) && get_rel_relkind(source) == RELKIND_VIEW;
+    flow.options.reads_view = would_read_view(flow.options, source);
     require_options_to_fit(draft);
     require_one_sequence(source::kind_of(flow.options), given);
     const std::optional<source::Limit> first_load = read_first_load(given);

@@ -1,9 +1,7 @@
 #include "flow/create_stream.h"
 
-#include "capture/change_table.h"
 #include "capture/rewind.h"
 #include "capture/time_travel.h"
-#include "catalog/store.h"
 #include "flow/creation.h"
 #include "flow/draft.h"
 #include "pg/session.h"

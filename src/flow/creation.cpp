@@ -59,7 +59,7 @@ Oid Creation::finish(bool staging, std::optional<source::Limit> first_load)
         apply_batch(flow_, {*first_load, created, load_inspects});
     // Building an index is far quicker than filling one.
     if (created)
-        as_owner([&] { target::add_keys(flow_, offer_); });
+        as_owner([&] { target::add_keys(flow_); });
     as_flow(flow_, [&] {
         target::index_for_expiry(flow_);
         target::provide_unknown_member(flow_, offer_);
@@ -87,6 +87,12 @@ void Creation::claim_existing_target(Oid source)
 void Creation::as_owner(Action body) const
 {
     pg::as_owner(owner_, flow_.options.time_zone, body);
+}
+
+bool would_read_view(const FlowOptions &flow, Oid relation)
+{
+    return !flow.is_stream() && source::kind_of(flow).is(SourceKind::Captured) &&
+           get_rel_relkind(relation) == RELKIND_VIEW;
 }
 
 void take_first_offer(Flow &flow, const Offer &offer)

@@ -28,6 +28,8 @@ private:
     Offer offer_;
 };
 
+// Whether the relation is a view whose tables' captures the flow would read.
+bool would_read_view(const FlowOptions &flow, Oid relation);
 // Gives a flow that has no columns a record of each one offered.
 void take_first_offer(Flow &flow, const Offer &offer);
 

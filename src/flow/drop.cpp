@@ -20,6 +20,12 @@ void wait_for_migrations(const FlowOptions &flow)
         LockRelationOid(flow.source, AccessShareLock);
 }
 
+// Not the staging table, whose rows are the user's.
+std::array<Oid, 3> disposable_tables(const FlowOptions &flow)
+{
+    return {flow.ledger, flow.seen, flow.erased};
+}
+
 void remove_records(const FlowOptions &flow)
 {
     catalog::take_lock(catalog::Lock::Audit, flow.id, ExclusiveLock);
@@ -38,7 +44,7 @@ void forget_flow(const FlowOptions &flow)
     const Vec<int32> captures = capture_ids(flow);
     remove_records(flow);
     // pg_restore --clean drops every index first, and expects to find the tables afterwards.
-    for (const Oid helper : {flow.ledger, flow.seen, flow.erased}) {
+    for (const Oid helper : disposable_tables(flow)) {
         if (pg::has_any_index(helper))
             pg::drop_table(helper);
     }
@@ -57,7 +63,7 @@ void drop_flow(Oid target, bool drop_target)
 
     const Vec<int32> captures = capture_ids(flow);
     remove_records(flow);
-    for (const Oid helper : {flow.ledger, flow.seen, flow.erased})
+    for (const Oid helper : disposable_tables(flow))
         pg::drop_table(helper);
     if (drop_target) {
         pg::as_owner(pg::owner_of(target), nullptr, [&] { target::drop_as_of(flow); });

@@ -11,7 +11,7 @@
 namespace cdc::flow {
 namespace {
 
-// InvalidOid for one that was dropped.
+// InvalidOid stands for one that the flow does not have, or that was dropped.
 Vec<Oid> sources_of(const FlowOptions &flow)
 {
     Vec<Oid> sources{flow.source, catalog::find_successor(flow)};

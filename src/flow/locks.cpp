@@ -112,7 +112,7 @@ Vec<Oid> lock_before_snapshot(const Flow &flow)
     Vec<Oid> locked = source::open_source(flow).lock_before_snapshot();
     for (const Oid input : locked)
         pg::note_input(input);
-    for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen, flow.options.erased}) {
+    for (const Oid table : flow.indexed_tables()) {
         if (!pg::exists(table))
             continue;
         LockRelationOid(table, AccessShareLock);

@@ -204,13 +204,7 @@ void Handover::store()
     as_flow(flow_, [&] { rename_ledger_columns(); });
     forget_reject_columns(flow_);
     catalog::remove_where(FlowColumn::table, "pkey", flow_.options.id);
-    for (const Retyping &retyping : std::exchange(flow_.retypings, {}))
-        catalog::remove(retyping);
-
-    std::sort(flow_.columns.begin(), flow_.columns.end(),
-              [](const FlowColumn &a, const FlowColumn &b) { return a.id < b.id; });
-    for (FlowColumn &column : flow_.columns)
-        catalog::save(column);
+    save_columns(flow_);
     flow_.progress.checkpoint.known_columns = flow_.last_column_number();
     catalog::save(flow_.progress);
     catalog::save(flow_.options);

@@ -4,13 +4,13 @@
 #include "capture/versions.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
+#include "flow/creation.h"
 #include "flow/draft.h"
 #include "flow/graph.h"
 #include "flow/isolation.h"
 #include "flow/pending.h"
 #include "flow/release.h"
 #include "flow/trouble.h"
-#include "pg/session.h"
 #include "source/kinds.h"
 
 namespace cdc::flow {
@@ -101,8 +101,7 @@ Vec<Leaving> take_new_source(Flow &flow, Oid relation)
 
     const Version applied = finish_old_source(flow);
     const Vec<int32> old_captures = untie(flow, applied);
-    flow.options.reads_view = !flow.is_stream() && source::kind_of(flow.options).is(SourceKind::Captured) &&
-                              get_rel_relkind(relation) == RELKIND_VIEW;
+    flow.options.reads_view = would_read_view(flow.options, relation);
     flow.progress.checkpoint.version.reset();
     source::open_source(flow).attach(flow, relation);
     wait_for_erasures(relation);

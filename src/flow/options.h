@@ -11,7 +11,7 @@ enum class Stage {
     Kind,       // what the others must fit
     Plain,      // those that need no source, so that a mistake is refused before the source is locked
     Roles,      // the part that each column plays
-    Conditions, // a flow may have stopped for these, so alter_flow reads them before it follows a migration
+    Conditions, // a flow may have stopped for these, so alter_flow may read them before it follows a migration
     Rest,
 };
 

@@ -136,7 +136,7 @@ void require_no_children(const Flow &flow)
     // A stream only appends.
     if (flow.is_stream())
         return;
-    for (const Oid table : {flow.target(), flow.options.ledger, flow.options.seen, flow.options.erased}) {
+    for (const Oid table : flow.indexed_tables()) {
         if (pg::has_inheritance_children(table))
             fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  psprintf("flow %s has stopped: %s has inheritance children", flow.name(), pg::qualified_name(table)),

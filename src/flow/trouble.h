@@ -24,7 +24,7 @@ const char *repair_hint(const Flow &flow, const Capture &capture);
 bool is_broken(const Flow &flow, const Capture &capture);
 // A flow's tables are read through their own indexes, which do not cover the rows of inheritance children.
 void require_no_children(const Flow &flow);
-// Fails for either of these.
+// Fails if the flow has such children, or a capture that is broken.
 void require_not_stopped(const Flow &flow);
 
 // Fails as the next apply would.

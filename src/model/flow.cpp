@@ -51,15 +51,6 @@ FlowColumn *Flow::column(ColumnId id) const
     return columns.find([&](const FlowColumn &column) { return column.id == id; });
 }
 
-const FlowColumn *Flow::heir_of(ColumnId id) const
-{
-    const FlowColumn *heir = column(id);
-    // A damaged catalog may have a cycle.
-    for (int i = 0; heir != nullptr && heir->successor && i < columns.size(); i++)
-        heir = column(*heir->successor);
-    return heir;
-}
-
 Vec<FlowColumn *> Flow::held_columns() const
 {
     Vec<FlowColumn *> found;
@@ -96,6 +87,16 @@ Vec<FlowColumn *> Flow::in_role(std::optional<int32> FlowColumn::*position) cons
     }
     std::sort(found.begin(), found.end(), [&](FlowColumn *a, FlowColumn *b) { return a->*position < b->*position; });
     return found;
+}
+
+Vec<const char *> Flow::target_order() const
+{
+    Vec<const char *> names;
+    for (const FlowColumn *key : in_role(&FlowColumn::key_position))
+        names.push(key->target_name);
+    if (keeps_history())
+        names.push(options.valid_from_column);
+    return names;
 }
 
 Flow copy_of(const Flow &flow)
@@ -165,6 +166,16 @@ Flow load_flow(const FlowOptions &options)
     flow.columns = catalog::select<FlowColumn>("pkey", options.id);
     flow.retypings = catalog::select<Retyping>("pkey", options.id);
     return flow;
+}
+
+void save_columns(Flow &flow)
+{
+    std::sort(flow.columns.begin(), flow.columns.end(),
+              [](const FlowColumn &a, const FlowColumn &b) { return a.id < b.id; });
+    for (FlowColumn &column : flow.columns)
+        catalog::save(column);
+    for (const Retyping &retyping : std::exchange(flow.retypings, {}))
+        catalog::remove(retyping);
 }
 
 Vec<int32> capture_ids(const FlowOptions &options)

@@ -7,6 +7,20 @@
 
 namespace cdc {
 
+// Among FlowColumns or Offereds: the one with this id, or the last of its successors. Null if one of them is missing.
+template <typename Column>
+const Column *heir_among(const Span<Column> &columns, ColumnId id)
+{
+    const auto has_the_id = [&](const Column &column) { return column.id == id; };
+    const Column *heir = columns.find(has_the_id);
+    // A damaged catalog may have a cycle.
+    for (int i = 0; heir != nullptr && heir->successor && i < columns.size(); i++) {
+        id = *heir->successor;
+        heir = columns.find(has_the_id);
+    }
+    return heir;
+}
+
 struct Flow {
     FlowOptions options;
     Vec<FlowColumn> columns;
@@ -56,12 +70,12 @@ struct Flow {
     bool has_takeover() const;
     // Whether the next batch reads the whole source again, after a reset or because it is a new one.
     bool must_reread() const { return progress.owed == Owed::Rereading || progress.owed == Owed::Matching; }
-    // For either reason, current rows need not agree with the source until then.
+    // For either reason, current rows need not agree with the source before the next batch.
     bool is_unsettled() const { return has_takeover() || must_reread(); }
 
     FlowColumn *column(ColumnId id) const;
     // The column itself, or the last of its successors.
-    const FlowColumn *heir_of(ColumnId id) const;
+    const FlowColumn *heir_of(ColumnId id) const { return heir_among(columns, id); }
     // The greatest of their ids.
     int32 last_column_number() const { return columns.empty() ? 0 : number_of(columns.back().id); }
     // Those that the target holds, whether or not the source still has them.
@@ -70,6 +84,10 @@ struct Flow {
     Vec<FlowColumn *> read_columns() const;
     // The columns that have a position in this role, in that order.
     Vec<FlowColumn *> in_role(std::optional<int32> FlowColumn::*position) const;
+    // The target's keys, and for type 2 the start of a period.
+    Vec<const char *> target_order() const;
+    // Those that a batch reads by their own indexes. Any but the target may be InvalidOid.
+    std::array<Oid, 4> indexed_tables() const { return {target(), options.ledger, options.seen, options.erased}; }
 };
 
 Flow copy_of(const Flow &flow);
@@ -91,6 +109,8 @@ FlowOptions require_flow(Oid target, const char *action);
 Flow load_flow(const FlowOptions &options);
 // Enough to tell what must be locked.
 Flow load_flow_without_columns(const FlowOptions &options);
+// Once the flow's tables are as its columns say: puts those in order of id, stores them, and forgets the retypings.
+void save_columns(Flow &flow);
 
 Vec<int32> capture_ids(const FlowOptions &options);
 // Those of them that still exist.

@@ -7,11 +7,6 @@
 namespace cdc {
 namespace {
 
-std::optional<Datum> read_instant(const Layout &layout, const char *text)
-{
-    return text != nullptr ? std::optional(pg::from_text(text, layout.instant_type())) : std::nullopt;
-}
-
 std::optional<Datum> less(const Layout &layout, std::optional<Datum> instant, const char *distance)
 {
     return instant && distance != nullptr ? std::optional(pg::subtract(*instant, layout.instant_type(), distance))
@@ -56,7 +51,7 @@ std::optional<Datum> later_of(const Layout &layout, std::optional<Datum> a, std:
 
 std::optional<Datum> pruned_before(const Layout &layout)
 {
-    return read_instant(layout, layout.flow.progress.pruned_before);
+    return layout.instant_from(layout.flow.progress.pruned_before);
 }
 
 std::optional<Datum> known_from(const Layout &layout)
@@ -66,15 +61,14 @@ std::optional<Datum> known_from(const Layout &layout)
 
 std::optional<Datum> earliest_allowed(const Layout &layout)
 {
-    const std::optional<Datum> newest = read_instant(layout, layout.flow.progress.newest);
+    const std::optional<Datum> newest = layout.instant_from(layout.flow.progress.newest);
     return later_of(layout, known_from(layout), less(layout, newest, layout.flow.options.max_lateness));
 }
 
 std::optional<Datum> present_instant(const Layout &layout, TimestampTz now)
 {
     const pg::Type type = layout.instant_type();
-    return pg::is_date_or_time(type.oid) ? pg::instant_as(now, type)
-                                         : read_instant(layout, layout.flow.progress.newest);
+    return pg::is_date_or_time(type.oid) ? pg::instant_as(now, type) : layout.instant_from(layout.flow.progress.newest);
 }
 
 std::optional<Datum> history_cut_off(const Layout &layout, TimestampTz now)

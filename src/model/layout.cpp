@@ -1,5 +1,6 @@
 #include "model/layout.h"
 
+#include "model/route.h"
 #include "pg/sql.h"
 
 namespace cdc {
@@ -13,8 +14,7 @@ pg::Type held_type(const Flow &flow, const FlowColumn &column)
     if (stored && !column.live() && !get_typisdefined(column.type))
         return stored->type;
 
-    pg::Type type = pg::plain_type(column.type);
-    type.typmod = column.typmod;
+    pg::Type type = type_of(column);
     if (stored)
         type.collation = stored->type.collation;
     return type;
@@ -73,10 +73,8 @@ scd::Rules rules_of(const Layout &layout)
     // Columns that are no longer held count too, as the ledger cannot begin to keep every event later on.
     rules.inherits = options.ignore_null_updates || options.update_list ||
                      layout.flow.columns.find([](const FlowColumn &column) { return column.ignores_nulls; }) != nullptr;
-    if (options.first_valid_from != nullptr)
-        rules.first_start = pg::from_text(options.first_valid_from, layout.instant_type());
-    if (const char *start = layout.flow.progress.history_from)
-        rules.history_from = pg::from_text(start, layout.instant_type());
+    rules.first_start = layout.instant_from(options.first_valid_from);
+    rules.history_from = layout.instant_from(layout.flow.progress.history_from);
     rules.retime = (in_order || layout.pass.corrects) && !layout.sequence.empty();
     rules.recall = scd::recall_for(rules, in_order, !layout.sequence.empty());
     rules.keeps_causes = options.context;
@@ -120,18 +118,12 @@ Layout::Layout(const Flow &flow, const Offer &offer, Pass pass)
     rules = rules_of(*this);
     if (flow.options.has_unknown_member)
         unknown_key_ = unknown_key_of(*this);
-    if (flow.options.open_end != nullptr)
-        open_end = pg::from_text(flow.options.open_end, instant_type());
+    open_end = instant_from(flow.options.open_end);
 }
 
-Vec<const char *> Layout::target_order() const
+std::optional<Datum> Layout::instant_from(const char *text) const
 {
-    Vec<const char *> names;
-    for (const int key : keys)
-        names.push(held[key]->target_name);
-    if (flow.keeps_history())
-        names.push(flow.options.valid_from_column);
-    return names;
+    return text != nullptr ? std::optional(pg::from_text(text, instant_type())) : std::nullopt;
 }
 
 int Layout::compare_keys(scd::Row a, scd::Row b) const
@@ -148,13 +140,16 @@ const char *Layout::describe_key(scd::Row values) const
     return describe_key(values, [&](int key, Datum value) { return pg::to_text(value, types[keys[key]].oid); });
 }
 
+const char *Layout::describe_period(const scd::TargetRow &row) const
+{
+    const Oid type = instant_type().oid;
+    return psprintf("from %s to %s", pg::to_text(row.from, type), row.to ? pg::to_text(*row.to, type) : "the open end");
+}
+
 const char *Layout::describe_row(const scd::TargetRow &row) const
 {
-    if (!flow.keeps_history())
-        return describe_key(row.values);
-    const Oid type = instant_type().oid;
-    return psprintf("%s from %s to %s", describe_key(row.values), pg::to_text(row.from, type),
-                    row.to ? pg::to_text(*row.to, type) : "the open end");
+    const char *key = describe_key(row.values);
+    return flow.keeps_history() ? psprintf("%s %s", key, describe_period(row)) : key;
 }
 
 const char *Layout::describe_key_in_error(scd::Row values) const

@@ -47,21 +47,22 @@ struct Layout {
 
     int width() const { return held.size(); }
     pg::Type instant_type() const { return types[width()]; }
+    // One that the flow's records keep as text. Empty for null.
+    std::optional<Datum> instant_from(const char *text) const;
     // For copying and comparing the parts of an event.
     scd::Columns value_columns() const { return rules.values(cells); }
     scd::Columns sequence_columns() const { return rules.sequence(cells); }
     int compare_instants(scd::Value a, scd::Value b) const { return cells.compare(width(), a, b); }
     bool reaches_open_end(scd::Value instant) const { return open_end && compare_instants(instant, *open_end) >= 0; }
 
-    // The target's keys, and for type 2 the start of a period.
-    Vec<const char *> target_order() const;
-
     int compare_keys(scd::Row a, scd::Row b) const;
     // For a row that has all its keys.
     bool is_unknown_member(scd::Row values) const { return unknown_key_ && compare_keys(values, unknown_key_) == 0; }
     // Such as (id, region)=(7, EU).
     const char *describe_key(scd::Row values) const;
-    // With its period, for type 2.
+    // Such as: from 1 to the open end.
+    const char *describe_period(const scd::TargetRow &row) const;
+    // Its key, and for type 2 its period.
     const char *describe_row(const scd::TargetRow &row) const;
     // As describe_key, from an error's callback.
     const char *describe_key_in_error(scd::Row values) const;

@@ -79,10 +79,7 @@ const Offered *Offer::find(ColumnId id) const
 
 const Offered *Offer::live_heir_of(ColumnId id) const
 {
-    const Offered *heir = find(id);
-    // A damaged catalog may have a cycle.
-    for (int i = 0; heir != nullptr && heir->successor && i < columns.size(); i++)
-        heir = find(*heir->successor);
+    const Offered *heir = heir_among(columns, id);
     return heir != nullptr && heir->state == ColumnState::Live ? heir : nullptr;
 }
 

@@ -28,7 +28,7 @@ public:
     // Once for each key. `key` has the held columns, and lasts until the call returns. Returns whether anything
     // changes.
     virtual bool take(scd::Row key, scd::KeyEvents &events) = 0;
-    // Instead of take: gives the key's current row these of the values, in place. Returns whether anything changes.
+    // Instead of take: as scd::Filler. Returns whether anything changes.
     virtual bool fill(scd::Row /*values*/, const bool * /*filled*/, const scd::Row * /*set_at*/) { return false; }
     // Instead of take, for type 2: as scd::Prepender. Returns whether anything changes.
     virtual bool prepend(scd::Row /*key*/, scd::KeyPeriods & /*periods*/, std::optional<scd::Value> /*lacking_at*/)

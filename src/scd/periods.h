@@ -8,7 +8,7 @@
 
 namespace cdc::scd {
 
-// A deep copy of a target row, without its previous values, or nothing.
+// A deep copy of a target row, or nothing. Its previous values are not copied, and must not be read.
 class RowHolder {
 public:
     RowHolder(const Rules &rules, Cells &cells);

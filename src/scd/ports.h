@@ -128,7 +128,7 @@ class Changes {
 public:
     virtual void insert_row(const TargetRow &row) = 0;
     virtual void update_row(const TargetRow &row) = 0;
-    // Only the period differs from what is stored.
+    // Only the period, and who closed it, differ from what is stored.
     virtual void move_row(const TargetRow &row) = 0;
     virtual void delete_row(RowId id) = 0;
 

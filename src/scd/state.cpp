@@ -12,6 +12,15 @@ bool are_older_than(const Rules &rules, int column, Row a, Row b)
     return false;
 }
 
+bool changes_any(const Rules &rules, Cells &cells, Row from, Row to)
+{
+    for (int column = 0; column < rules.width; column++) {
+        if (changes(rules, cells, column, from, to))
+            return true;
+    }
+    return false;
+}
+
 } // namespace
 
 bool would_keep(const Rules &rules, Cells &cells, Row live, Row upsert)
@@ -40,11 +49,7 @@ bool changes(const Rules &rules, Cells &cells, int column, Row from, Row to)
 
 bool is_unchanged(const Rules &rules, Cells &cells, const TargetRow &from, const TargetRow &to)
 {
-    for (int column = 0; column < rules.width; column++) {
-        if (changes(rules, cells, column, from.values, to.values))
-            return false;
-    }
-    return from.deleted == to.deleted;
+    return from.deleted == to.deleted && !changes_any(rules, cells, from.values, to.values);
 }
 
 bool causes_change(const Rules &rules, Cells &cells, Row live, Row upsert)
@@ -161,7 +166,7 @@ void State::settle(const State &before, bool parted)
         previous_.assign_each([&](int column) {
             if (reappeared)
                 return Row{};
-            return changed(column, before.values()) ? before.values() : before.previous();
+            return changes(rules_, cells_, column, before.values(), values()) ? before.values() : before.previous();
         });
     }
 
@@ -172,13 +177,7 @@ void State::settle(const State &before, bool parted)
 
 bool State::continues(Row values, bool deleted) const
 {
-    if (!present_ || deleted != deleted_)
-        return false;
-    for (int column = 0; column < rules_.width; column++) {
-        if (changed(column, values))
-            return false;
-    }
-    return true;
+    return present_ && deleted == deleted_ && !changes_any(rules_, cells_, values, this->values());
 }
 
 bool State::breaks_from(const State &before) const

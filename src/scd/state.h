@@ -62,8 +62,6 @@ public:
     void store_as_single_row(const TargetRow *stored, Changes &changes) const;
 
 private:
-    bool changed(int column, Row from) const { return changes(rules_, cells_, column, from, values()); }
-
     const Rules &rules_;
     Cells &cells_;
     bool has_retired_;

@@ -1,7 +1,7 @@
 // Makes a table that another tool has kept fit to be a flow's target. All but the first run as the flow's owner.
 #pragma once
 
-#include "model/layout.h"
+#include "model/shape.h"
 
 namespace cdc::target {
 

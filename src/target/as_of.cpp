@@ -1,7 +1,6 @@
 #include "target/as_of.h"
 
 #include "catalog/store.h"
-#include "model/flow.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
 #include "pg/session.h"

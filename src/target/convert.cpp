@@ -21,25 +21,22 @@ struct Move {
 
 Move plan_move(const Flow &flow, FlowColumn &column, const Hop &hop)
 {
-    Move move{&column, &hop};
-    const FlowColumn &before = *move.column;
-    const pg::Type to = move.hop->to;
-    const bool recollated = changes_collation(before, to);
+    const pg::Type to = hop.to;
+    const bool recollated = changes_collation(column, to);
 
     Vec<pg::Conversion> conversions;
-    for (const Holder &holder : holders_of(flow, *move.column)) {
+    for (const Holder &holder : holders_of(flow, column)) {
         const pg::Type has = holder.column.type;
         // A table of the user's may be wider already.
-        const bool was_the_same = has.oid == before.type && has.typmod == before.typmod;
+        const bool was_the_same = has.oid == column.type && has.typmod == column.typmod;
         const bool can_stay =
             !recollated && fits(has, to) && pg::widens(to, has) && !(was_the_same && pg::widens(has, to));
         // But 1.5 must become 1.50 where the source's did.
-        const bool is_respelt = !pg::widens(type_of(before), to) && !pg::narrows(has, to);
+        const bool is_respelt = !pg::widens(type_of(column), to) && !pg::narrows(has, to);
         if (has != to && (!can_stay || is_respelt))
-            conversions.push({holder.table, holder.column.name, to, move.hop->settings});
+            conversions.push({holder.table, holder.column.name, to, hop.settings});
     }
-    move.conversions = conversions;
-    return move;
+    return {&column, &hop, conversions};
 }
 
 bool is_in_use(const Move &move)

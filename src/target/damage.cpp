@@ -80,11 +80,8 @@ void Inspector::remove(const char *problem, const scd::TargetRow &row)
 
 void Inspector::report(const char *problem, const scd::TargetRow &row)
 {
-    const Oid type = layout_.instant_type().oid;
-    const char *detail = layout_.flow.keeps_history()
-                             ? psprintf("The version from %s to %s.", pg::to_text(row.from, type),
-                                        row.to ? pg::to_text(*row.to, type) : "the open end")
-                             : "The key has more than one row.";
+    const char *detail = layout_.flow.keeps_history() ? psprintf("The version %s.", layout_.describe_period(row))
+                                                      : "The key has more than one row.";
     report_({problem, detail, row.values, &row});
 }
 

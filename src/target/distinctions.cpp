@@ -25,17 +25,10 @@ void append_keys(Sql &sql, const Flow &flow, Oid table)
 
 const char *first_text(const Sql &sql, pg::CastSettings settings)
 {
-    Vec<const char *> found;
-    MemoryContext caller = CurrentMemoryContext;
-    pg::with_cast_settings(settings, [&] {
-        pg::with_latest_snapshot([&](Snapshot) {
-            pg::query(sql, {}, [&](TupleTableSlot *row) {
-                found.push(MemoryContextStrdup(caller, TextDatumGetCString(row->tts_values[0])));
-                return false;
-            });
-        });
-    });
-    return found.empty() ? nullptr : found[0];
+    std::optional<Datum> found;
+    pg::with_cast_settings(settings,
+                           [&] { pg::with_latest_snapshot([&](Snapshot) { found = pg::query_value(sql); }); });
+    return found ? TextDatumGetCString(*found) : nullptr;
 }
 
 // SQL for a column's values in the changes that were pending when it was retyped, in the type that the flow knows.

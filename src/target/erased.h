@@ -49,8 +49,7 @@ class NewlyErased {
 public:
     NewlyErased(Flow &flow, const Layout &layout);
 
-    // `key` has the held columns. `replaced` is a jsonb with a text or null for each
-    // column of the source, or NULL if the key was removed.
+    // `key` has the held columns. `replaced` is what Sink::for_each_erasure will give.
     void add(scd::Row key, const OldEvents &old, NullableDatum replaced);
     void write();
 

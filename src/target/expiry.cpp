@@ -60,7 +60,7 @@ int64 remove_versions(const Layout &layout, Datum cut_off, int64 limit)
 
     pg::Rows versions(types);
     pg::RowEdits places({options.target, {}, capture::trigger_function()});
-    pg::query(Sql() << "SELECT " << pg::name_list(layout.target_order()) << ", " << end << ", tableoid, ctid FROM "
+    pg::query(Sql() << "SELECT " << pg::name_list(layout.flow.target_order()) << ", " << end << ", tableoid, ctid FROM "
                     << target << " WHERE " << end << Operator{instant.oid, BTLessStrategyNumber} << "$1 AND "
                     << end_of_version(options) << " IS NOT NULL AND " << all_but_unknown_member(options) << " ORDER BY "
                     << end << " LIMIT " << limit,

@@ -100,7 +100,6 @@ private:
     void add_column(Oid table, const char *prefix, const char *name, const FlowColumn &column,
                     const char *initial) const;
     const char *provide(Oid table, const char *prefix, const FlowColumn &column, const char *initial) const;
-    void save_records();
 
     Flow &flow_;
     const Offer &offer_;
@@ -239,19 +238,6 @@ void Follower::hold(FlowColumn &column) const
     });
 }
 
-void Follower::save_records()
-{
-    flow_.columns.append(aside_);
-    std::sort(flow_.columns.begin(), flow_.columns.end(),
-              [](const FlowColumn &a, const FlowColumn &b) { return a.id < b.id; });
-    for (FlowColumn &column : flow_.columns) {
-        column.followed_name = column.source_name;
-        catalog::save(column);
-    }
-    for (const Retyping &retyping : std::exchange(flow_.retypings, {}))
-        catalog::remove(retyping);
-}
-
 void Follower::follow()
 {
     for (const ColumnId id : roles_.to_leave_out)
@@ -288,7 +274,11 @@ void Follower::follow()
     restate_unknown_member(flow_);
     follow_renames_among_erased(flow_);
     warn_of_namesakes(flow_, offer_);
-    save_records();
+
+    flow_.columns.append(aside_);
+    for (FlowColumn &column : flow_.columns)
+        column.followed_name = column.source_name;
+    save_columns(flow_);
 }
 
 } // namespace

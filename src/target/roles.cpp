@@ -93,7 +93,7 @@ void Assignment::pass_on(FlowColumn &old, const Offered &offered)
 {
     old.successor = offered.successor;
     FlowColumn *heir = flow_.column(*offered.successor);
-    // An earlier release followed without a record of it.
+    // Release 0.1.0 kept no record of a successor that it had followed.
     const bool was_followed = old.state == ColumnState::Retired && !roles_.added.contains(old.id);
     if (heir == nullptr || was_followed || old.has_no_role || heir->is_essential())
         return;

@@ -26,7 +26,7 @@ bool is_upsert(const scd::Event &event)
 
 Room::Room(const Layout &layout) : layout_(layout), target_(layout.flow.target(), pg::fields_of(layout.shape.all()))
 {
-    target_.expect_index(layout.target_order());
+    target_.expect_index(layout.flow.target_order());
     if (layout.rules.recall != scd::Recall::Nothing)
         ledger_.emplace(layout.flow.options.ledger, ledger_origins(layout));
 }

@@ -49,7 +49,7 @@ ItemPointerData place_of(scd::RowId id)
 
 RowCursor::RowCursor(const Layout &layout, Snapshot snapshot)
     : layout_(layout),
-      cursor_(layout.flow.target(), layout.target_order(), layout.keys.size(), probed_columns(layout), snapshot),
+      cursor_(layout.flow.target(), layout.flow.target_order(), layout.keys.size(), probed_columns(layout), snapshot),
       from_(layout.shape.position_of(&FlowOptions::valid_from_column)),
       to_(layout.shape.position_of(&FlowOptions::valid_to_column)),
       deleted_(layout.shape.position_of(&FlowOptions::is_deleted_column)),

@@ -16,6 +16,7 @@ public:
 
     const scd::TargetRow *seek(const Datum *key, std::optional<pg::IndexCursor::Bound> bound, ScanDirection direction);
     void expect(Span<TupleTableSlot *> rows, Span<int> keys) { cursor_.expect(rows, keys); }
+    // Unlike the others, this does not hide the unknown member.
     const scd::TargetRow *last_of(const Datum *key);
     const scd::TargetRow *first_of_all() { return seek(nullptr, std::nullopt, ForwardScanDirection); }
     // Skips the unknown member, and strays: rows that have no key or start, which only the table's owner can have put

@@ -2,6 +2,7 @@
 
 #include "model/faults.h"
 #include "pg/ddl.h"
+#include "pg/error.h"
 #include "pg/session.h"
 #include "pg/spi.h"
 
@@ -26,17 +27,11 @@ int64 greatest_number(const Flow &flow)
 
 int64 number_the_rest(const Flow &flow)
 {
-    Vec<const char *> order;
-    for (const FlowColumn *key : flow.in_role(&FlowColumn::key_position))
-        order.push(key->target_name);
-    if (flow.keeps_history())
-        order.push(flow.options.valid_from_column);
-
     const Ident number{flow.options.surrogate_key};
     Sql sql;
     sql << "UPDATE " << Table{flow.target()} << " t SET " << number << " = $1 + n.place FROM (SELECT tableoid, ctid, "
-        << "row_number() OVER (ORDER BY " << pg::name_list(order) << ") FROM " << Table{flow.target()} << " WHERE "
-        << number << " IS NULL) n (leaf, tid, place) WHERE t.tableoid = n.leaf AND t.ctid = n.tid";
+        << "row_number() OVER (ORDER BY " << pg::name_list(flow.target_order()) << ") FROM " << Table{flow.target()}
+        << " WHERE " << number << " IS NULL) n (leaf, tid, place) WHERE t.tableoid = n.leaf AND t.ctid = n.tid";
     return pg::execute(sql, {{INT8OID, Int64GetDatum(flow.progress.last_surrogate)}});
 }
 

@@ -4,7 +4,7 @@
 #include "model/column_fit.h"
 #include "pg/ddl.h"
 #include "pg/error.h"
-#include "pg/index_cursor.h"
+#include "pg/indexed_leaves.h"
 #include "pg/session.h"
 #include "target/adoption.h"
 #include "target/as_of.h"
@@ -141,10 +141,10 @@ bool provide_target(Flow &flow, const Offer &offer, pg::TableName name, bool ado
     return created;
 }
 
-void add_keys(const Flow &flow, const Offer &offer)
+void add_keys(const Flow &flow)
 {
-    pg::add_primary_key(flow.target(), flow.is_stream() ? Vec<const char *>{"_commit_version", "_ordinal"}
-                                                        : Layout(flow, offer).target_order());
+    pg::add_primary_key(flow.target(),
+                        flow.is_stream() ? Vec<const char *>{"_commit_version", "_ordinal"} : flow.target_order());
     if (flow.options.surrogate_key != nullptr)
         pg::execute_ddl(Sql() << "ALTER TABLE " << Table{flow.target()} << " ADD UNIQUE ("
                               << pg::Ident{flow.options.surrogate_key} << ")");
@@ -152,7 +152,7 @@ void add_keys(const Flow &flow, const Offer &offer)
 
 void ensure_index(const Layout &layout)
 {
-    const Vec<const char *> order = layout.target_order();
+    const Vec<const char *> order = layout.flow.target_order();
     if (pg::has_ordered_index(layout.flow.target(), order))
         return;
     for (const char *name : order)

@@ -11,7 +11,7 @@ namespace cdc::target {
 // columns.
 bool provide_target(Flow &flow, const Offer &offer, pg::TableName name, bool adopts);
 // For a target that provide_target created.
-void add_keys(const Flow &flow, const Offer &offer);
+void add_keys(const Flow &flow);
 // Creates the index that a batch needs, if the target's owner has not provided it or has dropped it.
 void ensure_index(const Layout &layout);
 // A flow that runs for a caller with more rights than its owner may leave no trigger for the commit to fire.

@@ -138,6 +138,20 @@ SELECT id, city, mail, valid_from FROM fed ORDER BY 1, 4;
 SELECT id, city, mail FROM polled ORDER BY 1;
 SELECT drop_flow('fed'), drop_flow('polled'), to_regclass('fed_erased');
 
+-- And through a new source that spells the column in another letter case.
+CREATE TABLE upper_feed (id int, "Email" text, at int);
+CREATE TABLE lower_feed (id int, email text, at int);
+SELECT create_flow('respelt', 'upper_feed', 'id', 2, 'feed', 'at');
+INSERT INTO upper_feed VALUES (1, 'd@one', 1), (1, 'd@two', 5);
+TRUNCATE upper_feed;
+SELECT sum(rows) > 0 FROM erase('upper_feed', '{"id": 1}', '{"Email": "erased"}');
+SELECT alter_flow('respelt', source => 'lower_feed');
+INSERT INTO lower_feed VALUES (1, 'd@one', 2), (1, 'd@new', 6);
+SELECT events FROM apply('respelt');
+SELECT "Email", valid_from FROM respelt ORDER BY 2;
+SELECT drop_flow('respelt', true);
+DROP TABLE upper_feed, lower_feed;
+
 -- A key's latest event may have been rejected, or have expired. Another key's reject, or a time to come, does not count.
 CREATE TABLE g (id int, email text, day date, n int);
 SELECT create_flow('g_dim', 'g', 'id', 2, 'feed', 'day, n', expect => $${"at": "email ~ '@'"}$$, apply_as_deletes => 'email IS NULL');

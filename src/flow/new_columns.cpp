@@ -8,6 +8,7 @@
 #include "pg/ddl.h"
 #include "pg/sql.h"
 #include "source/kinds.h"
+#include "target/erased.h"
 #include "target/ledger.h"
 
 namespace cdc::flow {
@@ -47,6 +48,7 @@ private:
     [[noreturn]] void refuse(const FlowColumn &old, const char *use, const char *hint) const;
     ColumnId carry_column(ColumnId id, const char *use, const char *hint) const;
     void rename_ledger_columns() const;
+    void rename_replacements() const;
 
     Flow &flow_;
     Flow old_;
@@ -195,13 +197,32 @@ void Handover::rename_ledger_columns() const
     target::renumber_cleared_columns(flow_, old_numbers, new_numbers);
 }
 
+// The new source may spell a name in another letter case.
+void Handover::rename_replacements() const
+{
+    Vec<const char *> from;
+    Vec<const char *> to;
+    for (const Move &move : moves_) {
+        const char *old_name = old_.column(move.from)->followed_name;
+        const char *name = flow_.column(move.to)->followed_name;
+        if (!same_text(old_name, name)) {
+            from.push(old_name);
+            to.push(name);
+        }
+    }
+    target::rename_among_erased(flow_, from, to);
+}
+
 void Handover::store()
 {
     if (!lost_.empty())
         warn(psprintf("%s lacks columns that flow %s holds: %s", pg::qualified_name(flow_.source()), flow_.name(),
                       pg::name_list(lost_)),
              "Stored rows keep their values, and new ones have NULL.");
-    as_flow(flow_, [&] { rename_ledger_columns(); });
+    as_flow(flow_, [&] {
+        rename_ledger_columns();
+        rename_replacements();
+    });
     forget_reject_columns(flow_);
     catalog::remove_where(FlowColumn::table, "pkey", flow_.options.id);
     save_columns(flow_);

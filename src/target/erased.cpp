@@ -87,6 +87,16 @@ Vec<const char *> names_among_erased(const FlowColumn &column)
     return names;
 }
 
+void rename_among_erased(const Flow &flow, Span<const char *> from, Span<const char *> to)
+{
+    if (!from.empty() && pg::exists(flow.options.erased))
+        pg::execute(pg::Sql() << "UPDATE " << pg::Table{flow.options.erased}
+                              << " SET replacements = (SELECT jsonb_object_agg(coalesce(new, key), value) FROM "
+                                 "jsonb_each(replacements) LEFT JOIN unnest($1, $2) m (old, new) ON old = key) "
+                                 "WHERE replacements ?| $1",
+                    {{TEXTARRAYOID, pg::text_array(from)}, {TEXTARRAYOID, pg::text_array(to)}});
+}
+
 void follow_renames_among_erased(const Flow &flow)
 {
     Vec<const char *> from;
@@ -97,12 +107,7 @@ void follow_renames_among_erased(const Flow &flow)
             to.push(column.source_name);
         }
     }
-    if (!from.empty() && pg::exists(flow.options.erased))
-        pg::execute(pg::Sql() << "UPDATE " << pg::Table{flow.options.erased}
-                              << " SET replacements = (SELECT jsonb_object_agg(coalesce(new, key), value) FROM "
-                                 "jsonb_each(replacements) LEFT JOIN unnest($1, $2) m (old, new) ON old = key) "
-                                 "WHERE replacements ?| $1",
-                    {{TEXTARRAYOID, pg::text_array(from)}, {TEXTARRAYOID, pg::text_array(to)}});
+    rename_among_erased(flow, from, to);
 }
 
 ErasedKeys::ErasedKeys(const Layout &layout, Snapshot snapshot)

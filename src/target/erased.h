@@ -14,7 +14,9 @@ namespace cdc::target {
 bool can_get_old_events(const Layout &layout);
 // The columns of that table which have this one's type.
 Vec<const char *> names_among_erased(const FlowColumn &column);
-// Replacements go by name. Call this while the columns still have their followed_name.
+// Replacements go by the names of the source's columns.
+void rename_among_erased(const Flow &flow, Span<const char *> from, Span<const char *> to);
+// Call this while the columns still have their followed_name.
 void follow_renames_among_erased(const Flow &flow);
 
 class ErasedKeys {

@@ -9,15 +9,6 @@
 namespace cdc::flow {
 namespace {
 
-const char *trimmed(const char *start, const char *end)
-{
-    while (start < end && scanner_isspace(*start))
-        start++;
-    while (end > start && scanner_isspace(end[-1]))
-        end--;
-    return pnstrdup(start, end - start);
-}
-
 // Such as "a, b and c".
 const char *keys_of(const FlowOptions &options, bool only_optional)
 {
@@ -69,6 +60,15 @@ const char *read_instant(const Draft &draft, const char *argument)
 }
 
 } // namespace
+
+const char *trimmed(const char *start, const char *end)
+{
+    while (start < end && scanner_isspace(*start))
+        start++;
+    while (end > start && scanner_isspace(end[-1]))
+        end--;
+    return pnstrdup(start, end - start);
+}
 
 const char *read_value(const Flow &flow, const char *argument, pg::Type type, Callback<NullableDatum()> read)
 {

@@ -1,5 +1,6 @@
 #include "flow/limit_options.h"
 
+#include "flow/added_options.h"
 #include "model/lateness.h"
 #include "pg/session.h"
 
@@ -13,12 +14,15 @@ const char *read_distance_in(const Flow &flow, const char *text, const char *arg
     return read_distance(flow, text, argument, column.source_name, column.type);
 }
 
+// In the ISO form, such as P1Y6M, its place tells what it means.
 bool has_unit_m(const char *text)
 {
-    char *unit = nullptr;
-    (void)strtod(text, &unit);
-    unit += strspn(unit, " ");
-    return (*unit == 'm' || *unit == 'M') && unit[1 + strspn(unit + 1, " ")] == '\0';
+    const auto is_letter = [](char c) { return isalpha(static_cast<unsigned char>(c)) != 0; };
+    for (int i = 0; text[0] != 'P' && text[i] != '\0'; i++) {
+        if ((text[i] == 'm' || text[i] == 'M') && (i == 0 || !is_letter(text[i - 1])) && !is_letter(text[i + 1]))
+            return true;
+    }
+    return false;
 }
 
 double read_fraction(const FlowOptions &options, const char *text)
@@ -49,6 +53,9 @@ void set_keep_history(Draft &draft, const char *name)
 {
     Flow &flow = draft.flow;
     const char *text = draft.text_unless_reset(name);
+    // A space would hide that a number has no unit.
+    if (text != nullptr)
+        text = trimmed(text, text + strlen(text));
     // The server reads that as minutes, and versions that were removed do not come back.
     if (text != nullptr && has_unit_m(text))
         fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("invalid %s: '%s' may mean minutes or months", name, text),

@@ -107,6 +107,14 @@ INSERT INTO inbox VALUES (2, 1, '{"id": 1, "age": "g@one"}'), (3, 2, '{"id": 2, 
 SELECT rejected FROM apply('messages');
 SELECT reason, row_data - '_source', row_data ? '_source' FROM rejects WHERE target = 'messages'::regclass ORDER BY batch_id, row_data->>'id';
 SELECT holders('[ghi]@one');
+-- A reject has the table under the name that it had then, which track() forgets.
+INSERT INTO inbox (sender, message) VALUES (5, '{"id": "z@one"}');
+DELETE FROM inbox WHERE sender = 5;
+SELECT rejected FROM apply('messages');
+ALTER TABLE inbox RENAME TO mailbox;
+SELECT track('mailbox');
+SELECT * FROM erase('mailbox', '{"message": {"id": "z@one"}}');
+SELECT holders('z@one');
 
 -- Retired, succeeded, dropped and released columns are all reached by today's name, or by their last.
 CREATE TABLE m (id int PRIMARY KEY, email text, phone text, fax text, note text);

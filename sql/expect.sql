@@ -146,6 +146,12 @@ SET client_min_messages = error;
 SELECT events, rejected FROM retry_rejects('d');
 RESET client_min_messages;
 SELECT id, n FROM d;
+-- Also after its table and column were renamed.
+ALTER TABLE inbox RENAME TO mailbox;
+ALTER TABLE mailbox RENAME message TO body;
+CREATE OR REPLACE VIEW parsed AS SELECT (body->>'id')::int AS id, nullif(replace(body->>'n', ',', ''), 'many')::int AS n, 1 AS seq FROM mailbox;
+SELECT events, rejected FROM retry_rejects('d');
+SELECT count(*) FROM rejects WHERE target = 'd'::regclass;
 SELECT drop_flow('d', true);
 
 -- A flow that has stopped at an expectation goes on when that is lifted. Conditions follow renames.

@@ -5,11 +5,13 @@
 #include "pg/array.h"
 #include "pg/json.h"
 #include "pg/session.h"
+#include "view/origin.h"
 
 namespace cdc::erasure {
 namespace {
 
-constexpr const char *origins_key = "_source";
+using view::origins_key;
+
 constexpr const char *erased_error = "The text of this error was erased.";
 
 enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_texts };
@@ -107,12 +109,12 @@ Vec<Known> reject_columns(const Flow &flow)
 
 class OriginMatcher {
 public:
-    explicit OriginMatcher(const BaseTable &base)
-        : row_(known_columns(base.capture)), matcher_(row_.cells, base.subject.criteria)
+    OriginMatcher(const Flow &flow, const BaseTable &base)
+        : row_(known_columns(base.capture)), matcher_(row_.cells, base.subject.criteria),
+          own_names_(view::origin_names(base.capture))
     {
-        table_names_.push(pg::qualified_name(base.capture.source));
-        for (const SourceName &former : catalog::select<SourceName>("pkey", base.capture.id))
-            table_names_.push(quote_qualified_identifier(former.schema, former.name));
+        for (const Capture &capture : flow.captures)
+            all_names_.append(view::origin_names(capture));
     }
 
     bool is_met_by(const Reject &reject) const
@@ -127,18 +129,16 @@ public:
     }
 
 private:
-    // A table's second use has a number after its name.
+    // track() forgets a table's former names, so one that none of the view's tables is known by may be this one's.
     bool is_of_table(const char *key) const
     {
-        return table_names_.find([&](const char *name) {
-            const size_t length = strlen(name);
-            return strncmp(key, name, length) == 0 && (key[length] == '\0' || key[length] == ' ');
-        }) != nullptr;
+        return view::is_origin_named(key, own_names_) || !view::is_origin_named(key, all_names_);
     }
 
     TextRow row_;
     Matcher matcher_;
-    Vec<const char *> table_names_;
+    Vec<const char *> own_names_;
+    Vec<const char *> all_names_;
 };
 
 // Sets the reason, the row and the texts. A value whose column is not known any more may be a replaced one, and goes.
@@ -192,7 +192,7 @@ SweptRejects sweep_rejects(const Flow &flow, const Subject &subject, Span<BaseTa
     const Matcher matcher(texts.cells, subject.criteria);
     Vec<const OriginMatcher *> origins;
     for (const BaseTable &base : bases)
-        origins.push(make<OriginMatcher>(base));
+        origins.push(make<OriginMatcher>(flow, base));
     const Collector collector(texts.cells, wanted);
 
     pg::Rows rows({pg::plain_type(INT8OID), pg::plain_type(INT8OID), pg::plain_type(TEXTOID), pg::plain_type(JSONBOID),

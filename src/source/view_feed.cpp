@@ -4,6 +4,7 @@
 #include "source/feed.h"
 #include "source/on_view.h"
 #include "source/retry.h"
+#include "view/origin.h"
 #include "view/projection.h"
 
 namespace cdc::source {
@@ -131,7 +132,7 @@ bool ViewFeed::show_again(const JsonbValue &reject, Callback<void(TupleTableSlot
 {
     bool is_shown = false;
     for (Arm *arm : arms_) {
-        const JsonbValue *row = view::Projection::origin_in(reject, arm->table());
+        const JsonbValue *row = view::origin_in(reject, arm->table().capture(), flow_.captures);
         if (row == nullptr)
             continue;
         if (!arm->table().load(*row))

@@ -4,6 +4,7 @@
 #include "pg/expression.h"
 #include "pg/json.h"
 #include "pg/session.h"
+#include "view/origin.h"
 
 namespace cdc::view {
 namespace {
@@ -96,17 +97,11 @@ TupleTableSlot *Projection::row(Fault fault)
     return row_;
 }
 
-const JsonbValue *Projection::origin_in(const JsonbValue &reject, const Table &table)
-{
-    return pg::member_of(pg::member_of(&reject, "_source"), pg::qualified_name(table.capture().source));
-}
-
-// Such as {"_source": {"public.inbox": {"message": …}}}. A table that the view has twice is numbered the second time.
 Datum Projection::origin(Items unknown) const
 {
     const Branch &branch = tables_.branch();
     StringInfo json = makeStringInfo();
-    appendStringInfoString(json, R"({"_source":{)");
+    appendStringInfo(json, R"({"%s":{)", origins_key);
     Vec<Oid> written;
     for (const int item : branch.table_items()) {
         if ((unknown & only(item)) != 0)

@@ -8,11 +8,8 @@ namespace cdc::view {
 class Projection {
 public:
     // A row has the view's columns at the positions of these fields, in their order. Then comes a text that says why
-    // the row is bad, and then a jsonb with what its tables held. Both are NULL for a good row.
+    // the row is bad, and then a jsonb with its origins. Both are NULL for a good row.
     static Vec<pg::Type> row_types(Span<pg::Field> fields);
-
-    // That table's row in a reject, or null.
-    static const JsonbValue *origin_in(const JsonbValue &reject, const Table &table);
 
     Projection(const Tables &tables, Span<pg::Field> fields);
 

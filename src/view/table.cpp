@@ -76,6 +76,7 @@ Table::Table(const Branch &branch, int item, const Registers &registers, const C
         if (pg::needs_cast(stored->type, type))
             narrowed_.push({types_.size(), stored->position(), make<pg::Cast>(stored->type, type)});
         types_.push(type);
+        former_names_.push(column->former_names);
         positions_.push(stored->position());
     }
     std::sort(retired_.begin(), retired_.end(),
@@ -147,12 +148,23 @@ const char *Table::load(capture::Change change) const
     return fault;
 }
 
+// Failing its name, by one that it had, unless that is another column's now.
+const JsonbValue *Table::member_for(int column, const JsonbValue &row) const
+{
+    const JsonbValue *value = pg::member_of(&row, branch_.registers[numbers_[column]].name);
+    for (const char *name : former_names_[column]) {
+        if (value == nullptr && !pg::find_column(capture_.source, name))
+            value = pg::member_of(&row, name);
+    }
+    return value;
+}
+
 bool Table::load(const JsonbValue &row) const
 {
     bool is_whole = true;
     const char *error = pg::catching_bad_data([&] {
         for (int i = 0; is_whole && i < numbers_.size(); i++) {
-            const JsonbValue *value = pg::member_of(&row, branch_.registers[numbers_[i]].name);
+            const JsonbValue *value = member_for(i, row);
             is_whole = value != nullptr;
             if (is_whole)
                 registers_.set(numbers_[i], pg::from_json(*value, types_[i]));

@@ -62,6 +62,7 @@ private:
         bool is_restated = false;
     };
 
+    const JsonbValue *member_for(int column, const JsonbValue &row) const;
     void load_as_stored(TupleTableSlot *row) const;
     void convert(const Converted &converted, TupleTableSlot *row) const;
     const char *try_to_convert(const Converted &converted, TupleTableSlot *row) const;
@@ -73,6 +74,7 @@ private:
     const Capture &capture_;
     Vec<int> numbers_;
     Vec<pg::Type> types_;
+    Vec<Span<const char *>> former_names_;
     // In the change table.
     Vec<int> positions_;
     // The latest first.

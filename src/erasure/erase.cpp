@@ -11,7 +11,6 @@
 #include "flow/graph.h"
 #include "flow/isolation.h"
 #include "pg/error.h"
-#include "pg/session.h"
 
 namespace cdc::erasure {
 namespace {

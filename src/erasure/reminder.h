@@ -2,7 +2,7 @@
 #pragma once
 
 #include "erasure/identity.h"
-#include "source/source.h"
+#include "source/reading.h"
 #include "target/erased.h"
 
 namespace cdc::erasure {

@@ -3,7 +3,6 @@
 #include "catalog/store.h"
 #include "catalog/succession.h"
 #include "pg/names.h"
-#include "pg/sql.h"
 #include "target/ledger.h"
 
 namespace cdc::erasure {

@@ -1,6 +1,6 @@
 #include "history/read.h"
 
-#include "history/versions.h"
+#include "history/periods.h"
 
 namespace cdc::history {
 namespace {
@@ -38,9 +38,9 @@ Outcome read_into(Sink &sink, const Layout &layout, const Request &request, std:
         if (const std::optional<int64> greatest = rows.greatest_number())
             reserve_numbers(*greatest);
 
-        Versions versions(layout, request, times, rows, findings);
-        versions.for_each_key([&](scd::Row key) {
-            outcome.changes_target = sink.prepend(key, versions, lacking_at) || outcome.changes_target;
+        Periods periods(layout, request, times, rows, findings);
+        periods.for_each_key([&](scd::Row key) {
+            outcome.changes_target = sink.prepend(key, periods, lacking_at) || outcome.changes_target;
         });
         rows.close();
         report(request, findings);

@@ -40,8 +40,7 @@ Rows::Rows(const Layout &layout, const Request &request, const Times &times, Fin
     : layout_(layout), times_(times), findings_(findings), name_(pg::qualified_name(request.relation)),
       types_(row_types(layout, times)), sorter_(types_, sort_columns(layout))
 {
-    const char *query = plan(match_columns(layout, request), request.relation);
-    pg::query(pg::Sql() << query, {}, [&](TupleTableSlot *given) {
+    pg::query(plan(match_columns(layout, request), request.relation), {}, [&](TupleTableSlot *given) {
         add(given);
         return true;
     });
@@ -57,7 +56,7 @@ void Rows::add_step(const pg::Column &column, const char *expression, pg::Type f
 }
 
 // The query's last column says whether the row has an empty range.
-const char *Rows::plan(const Columns &columns, Oid relation)
+pg::Sql Rows::plan(const Columns &columns, Oid relation)
 {
     const int width = layout_.width();
     pg::Sql query;
@@ -89,7 +88,7 @@ const char *Rows::plan(const Columns &columns, Oid relation)
         add_step(*columns.from, psprintf("upper(%s)", range), bound, width + row_to, query);
         query << "isempty(" << range << ")";
     }
-    return (query << " FROM " << pg::Table{relation}).text();
+    return query << " FROM " << pg::Table{relation};
 }
 
 void Rows::tell_column(void *rows)

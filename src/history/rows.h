@@ -49,7 +49,7 @@ private:
     };
 
     void add_step(const pg::Column &column, const char *expression, pg::Type from, int position, pg::Sql &query);
-    const char *plan(const Columns &columns, Oid relation);
+    pg::Sql plan(const Columns &columns, Oid relation);
     void convert(TupleTableSlot *given, TupleTableSlot *row);
     void add(TupleTableSlot *given);
     static void tell_column(void *rows);

@@ -77,9 +77,9 @@ scd::Rules rules_for(Span<FlowColumn *> columns)
 }
 
 // A query's rows begin with the fields.
-class Versions {
+class Periods {
 public:
-    explicit Versions(Oid target)
+    explicit Periods(Oid target)
         : flow(lock_history(target)), instant(pg::required_column(target, flow.options.valid_from_column).type),
           key_count(flow.in_role(&FlowColumn::key_position).size()), columns_(shown_columns(flow)),
           fields_(stored_fields(flow, columns_)), cells_(pg::types_of(fields_)), rules_(rules_for(columns_)),
@@ -111,7 +111,7 @@ private:
     pg::JsonShape json_;
 };
 
-const char *Versions::from_clause() const
+const char *Periods::from_clause() const
 {
     Sql sql;
     sql << " FROM " << pg::Table{flow.target()} << " WHERE " << Ident{flow.options.valid_from_column} << " IS NOT NULL";
@@ -120,20 +120,20 @@ const char *Versions::from_clause() const
     return sql.text();
 }
 
-const char *Versions::context(const char *column) const
+const char *Periods::context(const char *column) const
 {
     const std::optional<pg::Column> stored = pg::find_column(flow.target(), column);
     return stored && stored->type.oid == JSONBOID && can_read(flow.target(), *stored) ? quote_identifier(column)
                                                                                       : "NULL::pg_catalog.jsonb";
 }
 
-bool Versions::have_same_key(TupleTableSlot *a, TupleTableSlot *b)
+bool Periods::have_same_key(TupleTableSlot *a, TupleTableSlot *b)
 {
     return scd::Columns{&cells_, 0, key_count}.compare(row_of(a->tts_values, a->tts_isnull),
                                                        row_of(b->tts_values, b->tts_isnull)) == 0;
 }
 
-void Versions::compare(TupleTableSlot *before, TupleTableSlot *after, Callback<void(const Step &)> emit)
+void Periods::compare(TupleTableSlot *before, TupleTableSlot *after, Callback<void(const Step &)> emit)
 {
     const auto whole = [&](TupleTableSlot *row) {
         return row != nullptr ? NullableDatum{json_.convert(row->tts_values, row->tts_isnull), false} : none;
@@ -180,9 +180,9 @@ void for_each_pair(const Sql &sql, const pg::Parameters &parameters,
         visit(earlier, nullptr);
 }
 
-pg::Parameters read_key(const Versions &versions, Datum key)
+pg::Parameters read_key(const Periods &periods, Datum key)
 {
-    const Span<pg::Field> keys = versions.keys();
+    const Span<pg::Field> keys = periods.keys();
     const char *hint = psprintf("Give a JSON object with a value for %s.", pg::name_list(pg::names_of(keys)));
     Vec<pg::Column> columns;
     pg::Parameters values;
@@ -192,10 +192,10 @@ pg::Parameters read_key(const Versions &versions, Datum key)
     }
     pg::reading_argument("key", hint, [&] {
         pg::for_each_member(key, [&](const char *name, const JsonbValue &value) {
-            const pg::Column *column = pg::named_in_any_case(columns, name, versions.flow.target());
+            const pg::Column *column = pg::named_in_any_case(columns, name, periods.flow.target());
             if (column == nullptr)
-                fail(ERRCODE_UNDEFINED_COLUMN,
-                     psprintf("\"%.200s\" is no key column of %s", name, versions.flow.name()), hint);
+                fail(ERRCODE_UNDEFINED_COLUMN, psprintf("\"%.200s\" is no key column of %s", name, periods.flow.name()),
+                     hint);
             const NullableDatum cell = pg::from_json(value, pg::plain_type(column->type.oid));
             values[static_cast<int>(column - columns.begin())] = {column->type.oid, cell.value, cell.isnull};
         });
@@ -207,15 +207,15 @@ pg::Parameters read_key(const Versions &versions, Datum key)
     return values;
 }
 
-Datum read_point(const Versions &versions, const pg::Arguments &given, const char *name)
+Datum read_point(const Periods &periods, const pg::Arguments &given, const char *name)
 {
-    const pg::Type type = versions.instant;
+    const pg::Type type = periods.instant;
     const Datum point = given.converted(name, type);
-    const char *start = versions.flow.progress.history_from;
+    const char *start = periods.flow.progress.history_from;
     if (start != nullptr &&
         ApplySortComparator(point, false, pg::from_text(start, type), false, pg::make_comparator(type)) < 0)
         warn(psprintf("%s %s lacks the versions of %s that keep_history has removed", name,
-                      pg::to_text(point, type.oid), versions.flow.name()),
+                      pg::to_text(point, type.oid), periods.flow.name()),
              psprintf("The target is complete from %s on.", start));
     return point;
 }
@@ -224,25 +224,25 @@ Datum read_point(const Versions &versions, const pg::Arguments &given, const cha
 
 void timeline(Oid target, Datum key, Callback<void(const char *, const Step &, NullableDatum)> emit)
 {
-    Versions versions(target);
-    const FlowOptions &options = versions.flow.options;
-    Sql sql = versions.select();
-    sql << ", " << Ident{options.valid_from_column} << ", " << end_of_version(versions.flow.options) << ", "
-        << versions.context(options.changed_by_column) << ", " << versions.context(options.closed_by_column)
-        << versions.from_clause();
-    for (const pg::Field &field : versions.keys())
+    Periods periods(target);
+    const FlowOptions &options = periods.flow.options;
+    Sql sql = periods.select();
+    sql << ", " << Ident{options.valid_from_column} << ", " << end_of_version(periods.flow.options) << ", "
+        << periods.context(options.changed_by_column) << ", " << periods.context(options.closed_by_column)
+        << periods.from_clause();
+    for (const pg::Field &field : periods.keys())
         sql << " AND " << Ident{field.name} << Operator{field.type.oid, BTEqualStrategyNumber} << "$"
             << field.position + 1;
-    sql << " ORDER BY " << versions.width() + 1;
+    sql << " ORDER BY " << periods.width() + 1;
 
     enum : int { from, to, changed_by, closed_by };
-    const auto cell = [&](TupleTableSlot *row, int part) { return pg::cell_in(row, versions.width() + part); };
+    const auto cell = [&](TupleTableSlot *row, int part) { return pg::cell_in(row, periods.width() + part); };
     const auto tell = [&](TupleTableSlot *before, TupleTableSlot *after, NullableDatum at, NullableDatum cause) {
-        versions.compare(before, after,
-                         [&](const Step &step) { emit(pg::to_text(at.value, versions.instant.oid), step, cause); });
+        periods.compare(before, after,
+                        [&](const Step &step) { emit(pg::to_text(at.value, periods.instant.oid), step, cause); });
     };
-    SortSupport order = pg::make_comparator(versions.instant);
-    for_each_pair(sql, read_key(versions, key), [&](TupleTableSlot *earlier, TupleTableSlot *row) {
+    SortSupport order = pg::make_comparator(periods.instant);
+    for_each_pair(sql, read_key(periods, key), [&](TupleTableSlot *earlier, TupleTableSlot *row) {
         const NullableDatum end = earlier != nullptr ? cell(earlier, to) : none;
         const bool has_gap =
             !end.isnull &&
@@ -256,37 +256,37 @@ void timeline(Oid target, Datum key, Callback<void(const char *, const Step &, N
 
 void diff(Oid target, const pg::Arguments &points, Callback<void(Datum, const Step &)> emit)
 {
-    Versions versions(target);
-    const Oid type = versions.instant.oid;
-    const pg::Parameters parameters{{type, read_point(versions, points, "from_point")},
-                                    {type, read_point(versions, points, "to_point")}};
+    Periods periods(target);
+    const Oid type = periods.instant.oid;
+    const pg::Parameters parameters{{type, read_point(periods, points, "from_point")},
+                                    {type, read_point(periods, points, "to_point")}};
     const auto covers = [&](const char *point) {
-        return (Sql() << "(" << Ident{versions.flow.options.valid_from_column}
+        return (Sql() << "(" << Ident{periods.flow.options.valid_from_column}
                       << Operator{type, BTLessEqualStrategyNumber} << point << " AND ("
-                      << end_of_version(versions.flow.options) << Operator{type, BTGreaterStrategyNumber} << point
+                      << end_of_version(periods.flow.options) << Operator{type, BTGreaterStrategyNumber} << point
                       << ") IS NOT FALSE)")
             .text();
     };
     // A version that covers both points makes no difference. Of a key's others, the one at from_point comes first.
-    Sql sql = versions.select();
-    sql << ", " << covers("$2") << versions.from_clause() << " AND " << covers("$1")
+    Sql sql = periods.select();
+    sql << ", " << covers("$2") << periods.from_clause() << " AND " << covers("$1")
         << Operator{BOOLOID, BTEqualStrategyNumber} << "(NOT " << covers("$2") << ") ORDER BY ";
-    for (int i = 1; i <= versions.key_count; i++)
+    for (int i = 1; i <= periods.key_count; i++)
         sql << i << ", ";
-    sql << versions.width() + 1;
+    sql << periods.width() + 1;
 
-    const pg::JsonShape key(versions.keys());
+    const pg::JsonShape key(periods.keys());
     const auto tell = [&](TupleTableSlot *before, TupleTableSlot *after) {
         TupleTableSlot *either = before != nullptr ? before : after;
         const Datum json = key.convert(either->tts_values, either->tts_isnull);
-        versions.compare(before, after, [&](const Step &step) { emit(json, step); });
+        periods.compare(before, after, [&](const Step &step) { emit(json, step); });
     };
     const auto is_new = [&](TupleTableSlot *row) {
-        return row != nullptr && DatumGetBool(row->tts_values[versions.width()]);
+        return row != nullptr && DatumGetBool(row->tts_values[periods.width()]);
     };
     for_each_pair(sql, parameters, [&](TupleTableSlot *earlier, TupleTableSlot *row) {
         const bool has_old = earlier != nullptr && !is_new(earlier);
-        const bool is_update = has_old && is_new(row) && versions.have_same_key(earlier, row);
+        const bool is_update = has_old && is_new(row) && periods.have_same_key(earlier, row);
         if (has_old && !is_update)
             tell(earlier, nullptr);
         if (is_new(row))

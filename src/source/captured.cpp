@@ -112,7 +112,7 @@ Offer CapturedSource::columns() const
     return captured_offer(kind_, capture(), flow_);
 }
 
-// The source is among them only for a first load: TRUNCATE must not wait for a batch.
+// The source is among them only for a first load: TRUNCATE must not wait for a batch that reads only changes.
 Vec<Oid> CapturedSource::inputs() const
 {
     Vec<Oid> tables;

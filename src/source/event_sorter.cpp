@@ -16,8 +16,7 @@ Vec<pg::Type> row_types(const Layout &layout, const Vec<pg::Type> &extra)
 Vec<int> sort_columns(const Layout &layout, EventSorter::Order order, int arrival_column)
 {
     Vec<int> columns;
-    for (const int key : layout.keys)
-        columns.push(key);
+    columns.append(layout.keys);
     for (int i = layout.width(); order == EventSorter::Order::Sequence && i < layout.types.size(); i++)
         columns.push(i);
     columns.push(arrival_column);

@@ -258,7 +258,7 @@ Checkpoint ViewSource::read(Reading &reading)
     Checkpoint reached = flow_.checkpoint();
     with_view_settings([&] {
         if (is_catching_up)
-            read_again(reading, reached, Cause::NewDefinition);
+            read_again(reading, reached, Occasion::NewDefinition);
         else
             read_pending(reading, reached);
     });
@@ -293,7 +293,7 @@ void ViewSource::scan_view(Reading &reading, Callback<void(TupleTableSlot *)> vi
 Checkpoint ViewSource::repair(Reading &reading)
 {
     Checkpoint reached = flow_.checkpoint();
-    with_view_settings([&] { read_again(reading, reached, Cause::Repair); });
+    with_view_settings([&] { read_again(reading, reached, Occasion::Repair); });
     return reached;
 }
 

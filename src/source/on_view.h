@@ -30,11 +30,11 @@ protected:
     ~ViewSource() = default;
 
     // Why the whole view is read, after the first load.
-    enum class Cause { Repair, NewDefinition };
+    enum class Occasion { Repair, NewDefinition };
 
     // The two halves of a batch, which move `reached` on. They run under the view's fixed settings.
     virtual void read_pending(Reading &reading, Checkpoint &reached) = 0;
-    virtual void read_again(Reading &reading, Checkpoint &reached, Cause cause) = 0;
+    virtual void read_again(Reading &reading, Checkpoint &reached, Occasion occasion) = 0;
     // The view's rows at the checkpoint, in the shape of projected_input. Under those settings too.
     virtual void for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit) = 0;
 

@@ -1,5 +1,6 @@
 #include "source/repeats.h"
 
+#include "capture/change_table.h"
 #include "catalog/store.h"
 #include "pg/error.h"
 #include "source/captured.h"

@@ -1,7 +1,6 @@
 // A table that may not have been unique on a flow's keys all the time.
 #pragma once
 
-#include "capture/change_table.h"
 #include "source/reading.h"
 
 namespace cdc::source {

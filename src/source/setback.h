@@ -8,8 +8,8 @@ namespace cdc::source {
 
 using RowScan = Callback<void(Callback<void(TupleTableSlot *)>)>;
 
-// Fails if both the source as a whole and most of its keys lie behind what the flow
-// has applied. Either alone may only mean that rows were deleted or repaired.
+// Fails if both the source as a whole and most of its keys lie behind what the flow has applied. Either alone may only
+// mean that rows were deleted or repaired.
 void require_no_setback(Reading &reading, const Input &input, RowScan scan_rows);
 
 } // namespace cdc::source

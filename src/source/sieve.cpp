@@ -1,7 +1,6 @@
 #include "source/sieve.h"
 
 #include "model/error_context.h"
-#include "pg/cast.h"
 #include "pg/session.h"
 
 namespace cdc::source {

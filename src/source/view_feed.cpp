@@ -48,7 +48,7 @@ public:
 private:
     bool is_event(Change change) const override { return change.adds(); }
     void read_pending(Reading &reading, Checkpoint &reached) override;
-    void read_again(Reading &reading, Checkpoint &reached, Cause cause) override;
+    void read_again(Reading &reading, Checkpoint &reached, Occasion occasion) override;
     void for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit) override;
 
     bool is_unread(const Capture &capture) const;
@@ -156,7 +156,7 @@ int64 ViewFeed::retry(Reading &reading)
     return staying;
 }
 
-void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
+void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Occasion occasion)
 {
     open_arms(reading);
     for (Arm *arm : std::exchange(arms_, {})) {
@@ -165,7 +165,7 @@ void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Cause cause)
     }
     read_feed_by_place(
         reading, projected_input(reading.layout),
-        cause == Cause::NewDefinition ? "reading the changed view of" : "the repair of",
+        occasion == Occasion::NewDefinition ? "reading the changed view of" : "the repair of",
         [&](UnorderedEvents &events) {
             // Taken back past a migration, rows would lack the values of the columns that it retyped.
             for (int i = 0; i < flow_.captures.size(); i++) {

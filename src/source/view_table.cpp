@@ -133,7 +133,7 @@ public:
 
 private:
     void read_pending(Reading &reading, Checkpoint &reached) override;
-    void read_again(Reading &reading, Checkpoint &reached, Cause cause) override;
+    void read_again(Reading &reading, Checkpoint &reached, Occasion occasion) override;
     void for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit) override;
 
     view::History &open_history(const Offer &offer, const view::Inputs &inputs, bool keys_held) const;
@@ -282,17 +282,17 @@ void ViewTable::read_pending(Reading &reading, Checkpoint &reached)
               [&](Comparison &comparison) { survey(reading, reached.applied(), moment.sequence, comparison); });
 }
 
-void ViewTable::read_again(Reading &reading, Checkpoint &reached, Cause cause)
+void ViewTable::read_again(Reading &reading, Checkpoint &reached, Occasion occasion)
 {
     // Whatever commits after the horizon is later than its time.
     Checkpoint advanced = reached;
     const TimestampTz now =
-        advanced.advance_clock(cause == Cause::NewDefinition ? horizon_->time : GetCurrentTimestamp());
+        advanced.advance_clock(occasion == Occasion::NewDefinition ? horizon_->time : GetCurrentTimestamp());
     const Datum time = TimestampTzGetDatum(now);
     reconcile(reading, Purpose::Repair, {time, as_observed(reading.layout, now)}, Comparison::Order::ByKey,
               [&](Comparison &comparison) {
-                  survey(reading, reached.applied(), cause == Cause::NewDefinition ? std::optional(time) : std::nullopt,
-                         comparison);
+                  survey(reading, reached.applied(),
+                         occasion == Occasion::NewDefinition ? std::optional(time) : std::nullopt, comparison);
               });
     if (reading.events > 0)
         reached = advanced;

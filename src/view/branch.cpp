@@ -3,6 +3,12 @@
 #include "pg/error.h"
 
 namespace cdc::view {
+namespace {
+
+// As many as Items has bits.
+constexpr int most_items = 64;
+
+} // namespace
 
 int Branch::add_item(Item item)
 {

@@ -9,7 +9,6 @@ namespace cdc::view {
 
 // A set of items, by their numbers.
 using Items = uint64;
-inline constexpr int most_items = 64;
 
 inline Items only(int item)
 {

@@ -32,7 +32,7 @@ public:
     History(Branch &branch, Span<pg::Field> fields, Span<int> keys, bool keys_held, const Inputs &inputs);
 
     Coverage coverage() const { return coverage_; }
-    // What `visit` allocates in these three is freed per row.
+    // What `visit` allocates in any of these is freed per row.
     void for_each_row(Version version, Callback<void(const Sighting &)> visit);
     void for_each_change(capture::VersionRange range, Callback<void(const Sighting &)> visit);
     // Bad rows that belong to no key: those at a version, or those that came in a range.

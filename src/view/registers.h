@@ -21,7 +21,7 @@ public:
 
     TupleTableSlot *slot() const { return slot_; }
     void set(int number, NullableDatum value) const { pg::set_value(slot_, number, value.value, value.isnull); }
-    NullableDatum get(int number) const { return {slot_->tts_values[number], slot_->tts_isnull[number]}; }
+    NullableDatum get(int number) const { return pg::cell_in(slot_, number); }
     void clear(Items items) const;
 
     Formula compile(Node *expression) const;

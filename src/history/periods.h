@@ -5,9 +5,9 @@
 
 namespace cdc::history {
 
-class Versions final : public scd::KeyPeriods {
+class Periods final : public scd::KeyPeriods {
 public:
-    Versions(const Layout &layout, const Request &request, const Times &times, Rows &rows, Findings &findings);
+    Periods(const Layout &layout, const Request &request, const Times &times, Rows &rows, Findings &findings);
 
     // The visit must read all of the key's periods.
     void for_each_key(Callback<void(scd::Row)> visit);

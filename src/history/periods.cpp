@@ -1,14 +1,14 @@
-#include "history/versions.h"
+#include "history/periods.h"
 
 namespace cdc::history {
 
-Versions::Versions(const Layout &layout, const Request &request, const Times &times, Rows &rows, Findings &findings)
+Periods::Periods(const Layout &layout, const Request &request, const Times &times, Rows &rows, Findings &findings)
     : layout_(layout), trims_(request.trims), times_(times), rows_(rows), findings_(findings),
       cells_(rows.types()), columns_{&cells_, 0, rows.types().size()}, key_(layout.value_columns()), row_(columns_)
 {
 }
 
-void Versions::for_each_key(Callback<void(scd::Row)> visit)
+void Periods::for_each_key(Callback<void(scd::Row)> visit)
 {
     MemoryContext scratch = new_context();
     while (const scd::Row first = rows_.peek()) {
@@ -18,25 +18,25 @@ void Versions::for_each_key(Callback<void(scd::Row)> visit)
     }
 }
 
-std::optional<Datum> Versions::optional_part(scd::Row row, RowPart which) const
+std::optional<Datum> Periods::optional_part(scd::Row row, RowPart which) const
 {
     return row.nulls[layout_.width() + which] ? std::nullopt : std::optional(part(row, which));
 }
 
-const char *Versions::describe(scd::Row row) const
+const char *Periods::describe(scd::Row row) const
 {
     const std::optional<Datum> to = optional_part(row, row_to);
     return psprintf("from %s to %s", pg::to_text(part(row, row_from), times_.type().oid),
                     to ? pg::to_text(*to, times_.type().oid) : "the open end");
 }
 
-void Versions::drop_as_empty(scd::Row row)
+void Periods::drop_as_empty(scd::Row row)
 {
     findings_.dropped.add(empty_period, [&] { return psprintf("%s %s", layout_.describe_key(row), describe(row)); });
 }
 
 // The key's next row that is no repeat, and whose period may have something in it.
-scd::Row Versions::peek_usable()
+scd::Row Periods::peek_usable()
 {
     for (scd::Row row; (row = rows_.peek()) && layout_.compare_keys(row, key_.row()) == 0; rows_.pop()) {
         const std::optional<Datum> to = optional_part(row, row_to);
@@ -51,7 +51,7 @@ scd::Row Versions::peek_usable()
 }
 
 // Where the present row ends, given the one that follows it.
-std::optional<Datum> Versions::end_before(scd::Row following)
+std::optional<Datum> Periods::end_before(scd::Row following)
 {
     const scd::Row row = row_.row();
     const std::optional<Datum> to = optional_part(row, row_to);
@@ -82,7 +82,7 @@ std::optional<Datum> Versions::end_before(scd::Row following)
 }
 
 // Returns whether the row is a period of the target.
-bool Versions::take(scd::Row next)
+bool Periods::take(scd::Row next)
 {
     row_.assign(next);
     has_row_ = true;
@@ -106,14 +106,14 @@ bool Versions::take(scd::Row next)
     return false;
 }
 
-void Versions::pass_over(Why why)
+void Periods::pass_over(Why why)
 {
     findings_.passed_over.add(why == Why::Expired ? "a time before the cut-off of keep_history"
                                                   : "a start that is not before the flow's own history",
                               [&] { return layout_.describe_row(period_); });
 }
 
-const scd::TargetRow *Versions::next()
+const scd::TargetRow *Periods::next()
 {
     for (bool found = false; !found;) {
         scd::Row row;

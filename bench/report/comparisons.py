@@ -108,4 +108,6 @@ HEADLINES = [
                "hand-written window SQL that reads only the changes", "type 2, 1,000 changes", "window SQL"),
     Comparison("Applying 1,000 changes to a type 1 table of a million rows", "`INSERT … ON CONFLICT`",
                "type 1, 1,000 changes", "ON CONFLICT"),
+    Comparison("Applying 1,000 changes through a view that joins three tables", "the same changes to a single table",
+               "view, 500,000 rows, fresh statistics, 1,000 transactions", "table", "join"),
 ]

@@ -60,13 +60,16 @@ def trimmed(output: str) -> str:
 class Pages(ClusterTest):
     """Has a test for each page: test_readme, test_guide, and so on."""
 
+    @classmethod
+    def setUpClass(cls) -> None:
+        super().setUpClass()
+        cls.cluster.database().sql("CREATE ROLE reader")
+
     def check(self, page: Path) -> None:
         examples = examples_in(page.read_text(encoding="utf-8"))
         script = "".join(f"\\echo '{START_OF_BLOCK}'\n{example.sql};\n" for example in examples)
         if page.name not in NEED_A_SUPERUSER:
-            reader = f'"reader of {page.stem}"'
-            self.db.sql(f"CREATE ROLE {reader}; GRANT CREATE ON SCHEMA public TO {reader}")
-            script = f"SET SESSION AUTHORIZATION {reader};\n{script}"
+            script = f"GRANT CREATE ON SCHEMA public TO reader; SET SESSION AUTHORIZATION reader;\n{script}"
         with tempfile.TemporaryDirectory() as directory:
             psql = self.db.run("psql", "-X", "--quiet", "--set=ON_ERROR_STOP=1", input=script, cwd=directory,
                                check=False)
@@ -77,6 +80,10 @@ class Pages(ClusterTest):
             if example.output is not None:
                 with self.subTest(f"{page.name}:{example.line}"):
                     self.assertEqual(trimmed(example.output), trimmed(output), f"\npsql printed:\n{output}")
+
+    def test_the_first_pages_can_be_followed_in_one_database(self) -> None:
+        for page in ("README.md", "docs/getting-started.md", "docs/star-schema.md"):
+            self.check(ROOT / page)
 
 
 def add_test(page: Path) -> None:

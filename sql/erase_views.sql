@@ -87,6 +87,11 @@ CREATE VIEW keyed AS SELECT s.id, coalesce(d.sk, -1) AS sk, d.id AS customer, d.
 SELECT create_flow('fact', 'keyed', 'id');
 ALTER TABLE fact ADD FOREIGN KEY (sk) REFERENCES dim_customer (sk) DEFERRABLE INITIALLY DEFERRED;
 DELETE FROM customer WHERE id = 1;
+-- A foreign key that is checked at once is in the way, and the hint says what to do.
+BEGIN;
+SET CONSTRAINTS ALL IMMEDIATE;
+SELECT * FROM erase('customer', '{"id": 1}');
+ROLLBACK;
 SELECT * FROM erase('customer', '{"id": 1}');
 SELECT id, sk, email FROM fact ORDER BY id;
 SELECT holders('e@one');

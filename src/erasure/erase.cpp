@@ -213,7 +213,8 @@ void Eraser::report() const
 {
     if (tally_.rows() == 0)
         ereport(NOTICE, errmsg("there was nothing to erase from %s", pg::qualified_name(relation_)),
-                errhint("Values are compared as their column compares them, so letter case and spaces may matter."));
+                errhint("Applying a delete may have removed it all already. Otherwise check the values: letter case "
+                        "and spaces may matter."));
     if (!tally_.unreached().empty())
         warn(psprintf("the erased keys keep their values in columns that their source no longer has: %s",
                       pg::name_list(tally_.unreached())),

@@ -73,6 +73,20 @@ Subject previous_values_of(const Subject &subject, const Identity &identity)
     return previous;
 }
 
+void explaining_foreign_keys(Action body)
+{
+    const auto add_hint = [](void *) {
+        if (geterrcode() == ERRCODE_FOREIGN_KEY_VIOLATION)
+            errhint(
+                "Give the foreign key an ON DELETE action. A deferred one is enough only if the referring table is a "
+                "flow's target, and the referenced table's owner itself calls cdc_scd.erase().");
+    };
+    ErrorContextCallback entry{error_context_stack, add_hint, nullptr};
+    error_context_stack = &entry;
+    body();
+    error_context_stack = entry.previous;
+}
+
 } // namespace
 
 ReachedFlow::ReachedFlow(Flow locked) : flow(std::move(locked))
@@ -227,7 +241,7 @@ void ReachedFlow::sweep_tables(const Subject &subject, const Identity &identity,
     if (!subject.replaces && !follows_source)
         target.may_stay = "false";
     target::check_constraints_at_once(flow.target());
-    sweep_target(target, subject, identity, tally);
+    explaining_foreign_keys([&] { sweep_target(target, subject, identity, tally); });
     if (splits) {
         const Subject previous = previous_values_of(subject, identity);
         sweep_target(part_of(flow, identity, true), previous, identity, tally);
@@ -297,7 +311,9 @@ void ReachedFlow::finish(Tally &tally)
     const char *why = passed_on_.empty() ? "has a source into which erase cannot follow the columns of match"
                                          : "does not hold the columns of match";
     warn(psprintf("flow %s %s, so it may still have what was to be erased", flow.name(), why),
-         psprintf("Call cdc_scd.erase(%s, ...) with columns that it has.", flow.argument()));
+         psprintf("Call cdc_scd.erase(%s, ...) with columns that it has. A fact table that has only the person's "
+                  "surrogate key needs nothing more.",
+                  flow.argument()));
 }
 
 } // namespace cdc::erasure

@@ -188,7 +188,7 @@ void Round::refuse(const char *key, const Cell *cell) const
     const char *name = pg::qualified_name(readers_.source);
     const char *hint =
         cell != nullptr ? psprintf("First set column \"%s\" there as in replace_with, or delete the rows.", cell->name)
-                        : "First delete the rows there.";
+                        : "First delete the rows there, or give replace_with to keep them.";
     fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
          psprintf("cannot erase: %s still holds rows that are to be erased", name),
          find_flow(readers_.source) ? psprintf("Erase from %s instead, or from its source.", name)

@@ -68,9 +68,9 @@ Trouble missing_relation(const Flow &flow, Oid namesake)
         detail =
             psprintf("%s The flow does not take %s, which has another owner.", detail, pg::qualified_name(namesake));
     return {"source gone", detail,
-            psprintf(
-                "Create the %s again, with the same owner or the flow's. Or call cdc_scd.alter_flow(%s, source => %s).",
-                is_view ? "view" : "source", flow.argument(), as_argument(namesake))};
+            psprintf("Create the %s again, with the same owner or the flow's. Or call cdc_scd.alter_flow(%s, source => "
+                     "%s), or cdc_scd.drop_flow(%s).",
+                     is_view ? "view" : "source", flow.argument(), as_argument(namesake), flow.argument())};
 }
 
 } // namespace

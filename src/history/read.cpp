@@ -10,9 +10,9 @@ void report(const Request &request, const Findings &findings)
     const char *name = pg::qualified_name(request.relation);
     if (!findings.refused.empty())
         fail(ERRCODE_DATA_EXCEPTION, psprintf("cannot import %s: %s", name, findings.refused.summary()),
-             findings.refused.has_only("an overlap")
-                 ? "With on_overlap => 'trim', the earlier version ends where the later begins."
-                 : "Correct those rows, or import a view that leaves them out.",
+             findings.refused.has_only("an overlap") ? "With on_overlap => 'trim', the earlier version ends where the "
+                                                       "later begins. Of two with the same start, the longer stays."
+                                                     : "Correct those rows, or import a view that leaves them out.",
              findings.refused.examples());
     if (!findings.dropped.empty())
         ereport(WARNING, errmsg("left out rows of %s: %s", name, findings.dropped.summary()),

@@ -27,7 +27,7 @@ void require_unique_keys(const Flow &flow, const Offer &offer)
              psprintf("%s has no unique constraint on keys (%s)", pg::qualified_name(flow.source()),
                       pg::name_list(keys)),
              "Add a primary key or unique constraint. If another column has taken the key's name, drop the old one. "
-             "For a table with several rows per key, use source_kind 'feed'.");
+             "To go without one, use source_kind 'snapshot', or 'feed' for a table with several rows per key.");
 }
 
 Version last_key_drop(const Capture &capture)

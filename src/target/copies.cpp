@@ -109,6 +109,8 @@ void following(const Flow &flow, Callback<const char *()> names, Action body)
                                  error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION;
     const char *hint =
         is_about_values ? old_type_hint : "Remove the obstacle and apply again. The flow's changes wait.";
+    if (error->sqlerrcode == ERRCODE_FEATURE_NOT_SUPPORTED && error->detail != nullptr)
+        hint = "Drop the object that depends on the column, apply, and create it again. The flow's changes wait.";
     if (error->sqlerrcode == ERRCODE_INVALID_TABLE_DEFINITION &&
         get_rel_relkind(flow.target()) == RELKIND_PARTITIONED_TABLE)
         hint =

@@ -93,6 +93,14 @@ Horizon wait_for_horizon(const Vec<int32> &captures, Own own)
     return {version, noted.time, version < noted.version};
 }
 
+Horizon wait_for_horizon(Span<Capture> captures)
+{
+    Vec<int32> ids;
+    for (const Capture &capture : captures)
+        ids.push(capture.id);
+    return wait_for_horizon(ids, Own::Final);
+}
+
 Version durable_horizon(int32 capture_id)
 {
     const Version version = wait_for_horizon({capture_id}, Own::Open).version;

@@ -57,7 +57,9 @@ private:
 
 // The lowest of the captures'.
 Horizon wait_for_horizon(const Vec<int32> &captures, Own own);
-// The same, and safe to hand out: it is not drawn again after a crash.
+// The same, with Own::Final.
+Horizon wait_for_horizon(Span<Capture> captures);
+// One that is safe to hand out: it is not drawn again after a crash.
 Version durable_horizon(int32 capture_id);
 
 // Whether the counter has yet to be restored.

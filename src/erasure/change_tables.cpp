@@ -11,14 +11,6 @@
 namespace cdc::erasure {
 namespace {
 
-Version horizon_of(Span<Capture> captures)
-{
-    Vec<int32> ids;
-    for (const Capture &capture : captures)
-        ids.push(capture.id);
-    return capture::wait_for_horizon(ids, capture::Own::Final).version;
-}
-
 // Otherwise rows that a view has never shown may match too, such as another tenant's.
 bool names_primary_key(const Subject &subject, Oid table)
 {
@@ -32,7 +24,7 @@ bool names_primary_key(const Subject &subject, Oid table)
 } // namespace
 
 ChangeTables::ChangeTables(Oid relation, const Reach &reach, Tally &tally)
-    : relation_(relation), reach_(reach), tally_(tally), checked_(horizon_of(reach.captures))
+    : relation_(relation), reach_(reach), tally_(tally), checked_(capture::wait_for_horizon(reach.captures).version)
 {
 }
 

@@ -19,17 +19,13 @@ enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_te
 struct Reject {
     explicit Reject(TupleTableSlot *row)
         : row(row), json(PointerGetDatum(DatumGetJsonbP(row->tts_values[row_data]))),
-          is_numbered(!row->tts_isnull[column_numbers] && !row->tts_isnull[column_texts]),
-          numbers(is_numbered ? pg::integers_of(row->tts_values[column_numbers]) : Vec<int32>{}),
-          texts(is_numbered ? pg::texts_of(row->tts_values[column_texts]) : Vec<const char *>{})
+          values(pg::cell_in(row, column_numbers), pg::cell_in(row, column_texts))
     {
     }
 
     TupleTableSlot *row;
     Datum json;
-    bool is_numbered;
-    Vec<int32> numbers;
-    Vec<const char *> texts;
+    NumberedTexts values;
 };
 
 void for_each_reject(const Flow &flow, Callback<void(Reject &)> visit)
@@ -83,7 +79,7 @@ public:
     }
     TupleTableSlot *load(const Reject &reject) const
     {
-        return load(*pg::as_json_value(reject.json), reject.numbers, reject.texts);
+        return load(*pg::as_json_value(reject.json), reject.values.numbers, reject.values.texts);
     }
 
     Vec<Known> columns;
@@ -157,18 +153,18 @@ void mask(Reject &reject, Span<Known> columns, const Subject &subject, TupleTabl
             json.add(key, value);
     });
     for (const Known &column : columns) {
-        const int numbered = reject.numbers.index_of(number_of(column.id));
+        const int numbered = reject.values.numbers.index_of(number_of(column.id));
         if (const Replacement *replacement = subject.replacement_of(column.meaning);
-            replacement != nullptr && numbered < std::min(reject.numbers.size(), reject.texts.size()))
-            reject.texts[numbered] = column.is_former ? nullptr : replacement->text;
+            replacement != nullptr && numbered < reject.values.size())
+            reject.values.texts[numbered] = column.is_former ? nullptr : replacement->text;
     }
     const bool has_origins = pg::member_of(pg::as_json_value(reject.json), origins_key) != nullptr;
     pg::set_value(
         into, reason,
         CStringGetTextDatum(reason_without_values(TextDatumGetCString(reject.row->tts_values[reason]), has_origins)));
     pg::set_value(into, row_data, json.finish());
-    if (reject.is_numbered)
-        pg::set_value(into, row_data + 1, pg::text_array(reject.texts));
+    if (reject.values.is_known)
+        pg::set_value(into, row_data + 1, pg::text_array(reject.values.texts));
 }
 
 } // namespace
@@ -217,9 +213,7 @@ SweptRejects sweep_rejects(const Flow &flow, const Subject &subject, Span<BaseTa
         << " WHERE j.flow_id = $1 AND j.batch_id = r.c1 AND j.ordinal = r.c2";
     if (subject.replaces)
         sql << " AND (reason, row_data, column_texts) IS DISTINCT FROM (c3, c4, c5)";
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
-        result.rows = rows.feed_lookups(sql, {{INT4OID, Int32GetDatum(flow.options.id)}});
-    });
+    pg::privileged([&] { result.rows = rows.feed_lookups(sql, {{INT4OID, Int32GetDatum(flow.options.id)}}); });
     return result;
 }
 
@@ -231,7 +225,7 @@ int64 erase_error_texts(Flow &flow)
         catalog::save(flow.progress);
     }
     int64 rows = 0;
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         rows = pg::execute(
             pg::Sql() << "UPDATE cdc_scd.batch SET error = $2 WHERE flow_id = $1 AND status = 'failed' AND error <> $2",
             {{INT4OID, Int32GetDatum(flow.options.id)}, {TEXTOID, CStringGetTextDatum(erased_error)}});

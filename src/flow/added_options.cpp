@@ -1,6 +1,7 @@
 #include "flow/added_options.h"
 
 #include "model/shape.h"
+#include "pg/arguments.h"
 #include "pg/cast.h"
 #include "pg/json.h"
 #include "pg/names.h"
@@ -73,7 +74,7 @@ const char *trimmed(const char *start, const char *end)
 const char *read_value(const Flow &flow, const char *argument, pg::Type type, Callback<NullableDatum()> read)
 {
     NullableDatum cell{0, true};
-    pg::reading_argument(argument, psprintf("Give a value of type %s.", pg::type_name(type)), [&] {
+    pg::reading_value(argument, type, [&] {
         pg::with_cast_settings(pg::cast_settings(flow.options.time_zone), [&] { cell = read(); });
     });
     const char *text = nullptr;
@@ -87,8 +88,7 @@ void require_before_open_end(const Draft &draft, const char *argument, const cha
     const char *open_end = draft.flow.options.open_end;
     const pg::Type type = draft.offer->instant_type(draft.flow);
     if (instant != nullptr && open_end != nullptr &&
-        ApplySortComparator(pg::from_text(instant, type), false, pg::from_text(open_end, type), false,
-                            pg::make_comparator(type)) >= 0)
+        pg::compare(pg::from_text(instant, type), pg::from_text(open_end, type), type) >= 0)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%s is not before open_end", argument),
              "Give an early value, such as '1900-01-01'.");
 }
@@ -141,8 +141,7 @@ void set_open_end(Draft &draft, const char *name)
     const pg::Type type = draft.offer->instant_type(draft.flow);
     if (text == nullptr || !draft.offer->kind->is(SourceKind::InOrder) || !pg::is_date_or_time(type.oid))
         return;
-    if (ApplySortComparator(pg::from_text(text, type), false, pg::instant_as(GetCurrentTimestamp(), type), false,
-                            pg::make_comparator(type)) <= 0)
+    if (pg::compare(pg::from_text(text, type), pg::instant_as(GetCurrentTimestamp(), type), type) <= 0)
         fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("open_end %s is not in the future", text),
              "Give a time that no change will reach, such as '9999-12-31' or 'infinity'.");
 }

@@ -28,7 +28,7 @@ void with_jobs(Action body)
 {
     if (!has_pg_cron())
         return;
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         // The table's trigger tells pg_cron of the change, and fails if that is not loaded.
         if (!is_pg_cron_loaded())
             pg::set_locally("session_replication_role", "replica");

@@ -8,6 +8,7 @@
 #include "flow/locks.h"
 #include "flow/pending.h"
 #include "flow/trouble.h"
+#include "pg/arguments.h"
 #include "pg/cast.h"
 #include "pg/session.h"
 #include "pg/spi.h"
@@ -152,8 +153,7 @@ Datum read_point(const char *text, pg::Type type)
 {
     Datum point = 0;
     type.typmod = -1;
-    pg::reading_argument("from_point", psprintf("Give a value of type %s.", pg::type_name(type)),
-                         [&] { point = pg::from_text(text, type); });
+    pg::reading_value("from_point", type, [&] { point = pg::from_text(text, type); });
     return point;
 }
 

@@ -12,7 +12,7 @@ void Periods::for_each_key(Callback<void(scd::Row)> visit)
 {
     MemoryContext scratch = new_context();
     while (const scd::Row first = rows_.peek()) {
-        key_.assign_each([&](int column) { return layout_.held[column]->key_position ? first : scd::Row{}; });
+        layout_.copy_key(first, key_);
         has_row_ = false;
         per_row(scratch, [&] { visit(key_.row()); });
     }

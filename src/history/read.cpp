@@ -1,6 +1,7 @@
 #include "history/read.h"
 
 #include "history/periods.h"
+#include "pg/error.h"
 
 namespace cdc::history {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "model/lateness.h"
 #include "model/open_ends.h"
+#include "pg/arguments.h"
 #include "pg/session.h"
 
 namespace cdc::history {
@@ -30,8 +31,7 @@ Times::Times(const Layout &layout, const Request &request)
         limits_.push(pg::Cast(instant, type_).convert(*layout.open_end).value);
 
     if (request.open_end != nullptr)
-        pg::reading_argument("open_end", psprintf("Give a value of type %s.", pg::type_name(instant)),
-                             [&] { open_end_ = pg::from_text(request.open_end, type_); });
+        pg::reading_value("open_end", instant, [&] { open_end_ = pg::from_text(request.open_end, type_); });
     const char *gap =
         request.end_gap != nullptr || request.format == nullptr ? request.end_gap : request.format->end_gap;
     if (gap != nullptr)

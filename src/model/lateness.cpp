@@ -30,7 +30,7 @@ const char *read_distance(const Flow &flow, const char *text, const char *argume
         if (oid == INTERVALOID && strtod(text, &rest) != 0 && *rest == '\0')
             fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' has no unit", text), hint);
         const Datum distance = pg::from_text(text, type);
-        if (ApplySortComparator(distance, false, pg::from_text("0", type), false, pg::make_comparator(type)) < 0)
+        if (pg::compare(distance, pg::from_text("0", type), type) < 0)
             fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' is negative", text), hint);
         pg::as_owner(GetUserId(), flow.options.time_zone, [&] {
             text = pg::to_text(distance, oid);

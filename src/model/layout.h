@@ -56,6 +56,11 @@ struct Layout {
     bool reaches_open_end(scd::Value instant) const { return open_end && compare_instants(instant, *open_end) >= 0; }
 
     int compare_keys(scd::Row a, scd::Row b) const;
+    // The other columns are NULL in the copy.
+    void copy_key(scd::Row from, scd::RowCopy &to) const
+    {
+        to.assign_each([&](int column) { return held[column]->key_position ? from : scd::Row{}; });
+    }
     // For a row that has all its keys.
     bool is_unknown_member(scd::Row values) const { return unknown_key_ && compare_keys(values, unknown_key_) == 0; }
     // Such as (id, region)=(7, EU).

@@ -7,6 +7,13 @@
 
 namespace cdc {
 
+NumberedTexts::NumberedTexts(NullableDatum column_numbers, NullableDatum column_texts)
+    : is_known(!column_numbers.isnull && !column_texts.isnull),
+      numbers(is_known ? pg::integers_of(column_numbers.value) : Vec<int32>{}),
+      texts(is_known ? pg::texts_of(column_texts.value) : Vec<const char *>{})
+{
+}
+
 Rejects::Rejects(const Flow &flow)
     : flow_(flow), rows_({pg::plain_type(INT8OID), pg::plain_type(TEXTOID), pg::plain_type(JSONBOID),
                           pg::plain_type(INT4ARRAYOID), pg::plain_type(TEXTARRAYOID), pg::plain_type(UUIDOID)}),
@@ -47,7 +54,7 @@ void Rejects::add(Datum row_as_jsonb, const Values &values, const char *reason)
 void Rejects::note_arrival(Callback<pg::Digest()> tie)
 {
     if (!has_stored_ties_)
-        pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        pg::privileged([&] {
             has_stored_ties_ = pg::query_value(pg::Sql() << "SELECT 1 FROM cdc_scd.reject "
                                                             "WHERE flow_id = $1 AND last_of IS NOT NULL LIMIT 1",
                                                {{INT4OID, Int32GetDatum(flow_.options.id)}})
@@ -101,7 +108,7 @@ int64 Rejects::write(int64 batch_id, int64 earlier)
                                     {INT8OID, Int64GetDatum(batch_id)},
                                     {INT8OID, Int64GetDatum(earlier)}};
     // The fixed settings again: a trigger on the target may have changed them.
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         rows_.feed(pg::Sql() << "INSERT INTO cdc_scd.reject SELECT $1, $2, c1 + $3, c2, c3, c4, c5, c6 FROM r",
                    parameters);
         // Grouped, or many rejects that tie would each be looked up once for each of the others.
@@ -118,6 +125,16 @@ int64 Rejects::write(int64 batch_id, int64 earlier)
     return count;
 }
 
+const char *retyped_reason(const char *column, const char *fault)
+{
+    return psprintf("column \"%s\" was retyped: %s", column, fault);
+}
+
+bool is_retyped_reason(const char *reason)
+{
+    return strstr(reason, "\" was retyped: ") != nullptr;
+}
+
 const char *reason_without_values(const char *reason, bool is_from_view)
 {
     const char *quoted = strstr(reason, ": ");
@@ -132,7 +149,7 @@ pg::Sorter &read_rejects(const Flow &flow, const char *columns, std::initializer
     for (const Oid type : types)
         shape.push(pg::plain_type(type));
     pg::Sorter &rejects = *make<pg::Sorter>(shape, Vec<int>{0, 1});
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         pg::query(pg::Sql() << "SELECT batch_id, ordinal, " << columns << " FROM cdc_scd.reject WHERE flow_id = $1 AND "
                             << condition,
                   {{INT4OID, Int32GetDatum(flow.options.id)}}, [&](TupleTableSlot *row) {
@@ -146,7 +163,7 @@ pg::Sorter &read_rejects(const Flow &flow, const char *columns, std::initializer
 
 void forget_reject_columns(const Flow &flow)
 {
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         pg::execute(pg::Sql() << "UPDATE cdc_scd.reject SET column_numbers = NULL, column_texts = NULL, last_of = NULL "
                                  "WHERE flow_id = $1 AND column_numbers <> '{}'",
                     {{INT4OID, Int32GetDatum(flow.options.id)}});
@@ -171,7 +188,7 @@ void convert_rejects(const Flow &flow, const FlowColumn &column, Callback<const 
         });
     }
     stored.close();
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         converted.feed_lookups(pg::Sql() << "UPDATE cdc_scd.reject j SET " << cell << " = r.c3"
                                          << (column.is_essential() ? ", last_of = NULL" : "")
                                          << " FROM r WHERE j.flow_id = $1 AND j.batch_id = r.c1 AND j.ordinal = r.c2",

@@ -12,6 +12,19 @@ namespace cdc {
 // Among a reject's column numbers: it has only the columns of its event, and not those that conditions test.
 inline constexpr int32 only_event_columns = 0;
 
+// A stored reject's values by column number, from two of the columns that read_rejects gave.
+struct NumberedTexts {
+    NumberedTexts(NullableDatum column_numbers, NullableDatum column_texts);
+
+    // The two differ in length only in a damaged catalog.
+    int size() const { return std::min(numbers.size(), texts.size()); }
+
+    // Otherwise only the names in its JSON tell the columns.
+    bool is_known;
+    Vec<int32> numbers;
+    Vec<const char *> texts;
+};
+
 class Rejects {
 public:
     explicit Rejects(const Flow &flow);
@@ -45,6 +58,9 @@ private:
     const char *first_reason_ = nullptr;
 };
 
+// The reason for a value that does not fit its column's new type, and whether a reason is such a one.
+const char *retyped_reason(const char *column, const char *fault);
+bool is_retyped_reason(const char *reason);
 // A reason may quote the server's message, and that a value. One for a row that a view could not compute may be no
 // more.
 const char *reason_without_values(const char *reason, bool is_from_view);

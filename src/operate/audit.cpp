@@ -44,7 +44,7 @@ int64 purge_audit(const FlowOptions &flow, TimestampTz before, bool failures_onl
 
     catalog::take_lock(catalog::Lock::Audit, flow.id, ExclusiveLock);
     int64 removed = 0;
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         pg::execute(pg::Sql() << "DELETE FROM cdc_scd.reject WHERE flow_id = $1 AND batch_id IN (SELECT batch_id FROM "
                               << old.text() << ")",
                     parameters);

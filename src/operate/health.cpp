@@ -157,8 +157,7 @@ std::optional<Trouble> Checkup::future(const Flow &flow) const
             return;
         pg::as_owner(GetUserId(), flow.options.time_zone, [&] {
             const pg::Type type = pg::plain_type(oid);
-            if (ApplySortComparator(pg::from_text(text, type), false, pg::instant_as(tomorrow, type), false,
-                                    pg::make_comparator(type)) > 0)
+            if (pg::compare(pg::from_text(text, type), pg::instant_as(tomorrow, type), type) > 0)
                 ahead = text;
         });
     };

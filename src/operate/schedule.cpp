@@ -86,7 +86,7 @@ const char *schedule_of(const FlowOptions &flow)
 {
     std::optional<Datum> schedule;
     if (flow::has_pg_cron()) {
-        pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+        pg::privileged([&] {
             schedule = pg::query_value(Sql() << "SELECT schedule FROM cron.job WHERE jobname = "
                                              << Literal{flow::job_name(flow)}
                                              << " AND database = current_database() AND active");

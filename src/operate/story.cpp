@@ -212,8 +212,7 @@ Datum read_point(const Periods &periods, const pg::Arguments &given, const char 
     const pg::Type type = periods.instant;
     const Datum point = given.converted(name, type);
     const char *start = periods.flow.progress.history_from;
-    if (start != nullptr &&
-        ApplySortComparator(point, false, pg::from_text(start, type), false, pg::make_comparator(type)) < 0)
+    if (start != nullptr && pg::compare(point, pg::from_text(start, type), type) < 0)
         warn(psprintf("%s %s lacks the versions of %s that keep_history has removed", name,
                       pg::to_text(point, type.oid), periods.flow.name()),
              psprintf("The target is complete from %s on.", start));

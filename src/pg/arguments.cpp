@@ -6,6 +6,11 @@
 
 namespace cdc::pg {
 
+void reading_value(const char *argument, Type type, Action body)
+{
+    reading_argument(argument, psprintf("Give a value of type %s.", type_name(type)), body);
+}
+
 Arguments::Arguments(FunctionCallInfo info) : info_(info)
 {
     HeapTuple function = SearchSysCache1(PROCOID, ObjectIdGetDatum(info->flinfo->fn_oid));
@@ -59,7 +64,7 @@ Datum Arguments::converted(const char *name, Type type) const
     const Oid given =
         type_of(name) == TEXTOID ? TEXTOID : getBaseType(get_fn_expr_argtype(info_->flinfo, position_of(name)));
     type.typmod = -1;
-    reading_argument(name, psprintf("Give a value of type %s.", type_name(type)), [&] {
+    reading_value(name, type, [&] {
         if (given == TEXTOID)
             value = from_text(TextDatumGetCString(value), type);
         else if (can_assign(given, type.oid))

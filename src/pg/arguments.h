@@ -6,6 +6,9 @@
 
 namespace cdc::pg {
 
+// As reading_argument, with a hint that names the type.
+void reading_value(const char *argument, Type type, Action body);
+
 class Arguments {
 public:
     explicit Arguments(FunctionCallInfo info);

@@ -207,6 +207,11 @@ SortSupport make_comparator(Type type)
     return comparator;
 }
 
+int compare(Datum a, Datum b, Type type)
+{
+    return ApplySortComparator(a, false, b, false, make_comparator(type));
+}
+
 const char *to_text(Datum value, Oid type)
 {
     Oid function = InvalidOid;

@@ -50,6 +50,8 @@ Oid distance_type(Oid type);
 // The operator that sorts a type, or InvalidOid.
 Oid less_than_operator(Oid type);
 SortSupport make_comparator(Type type);
+// Makes a comparator each time, so it is not for a loop over rows.
+int compare(Datum a, Datum b, Type type);
 
 const char *to_text(Datum value, Oid type);
 Datum from_text(const char *text, Type type);

@@ -63,15 +63,7 @@ void CapturedSource::start_at_horizon(Flow &flow) const
 {
     if (has_unwritten_changes())
         capture::stamp_early();
-    flow.progress.checkpoint.advance_to(wait_for_horizon().version);
-}
-
-capture::Horizon CapturedSource::wait_for_horizon() const
-{
-    Vec<int32> ids;
-    for (const Capture &read : flow_.captures)
-        ids.push(read.id);
-    return capture::wait_for_horizon(ids, capture::Own::Final);
+    flow.progress.checkpoint.advance_to(capture::wait_for_horizon(flow_.captures).version);
 }
 
 bool CapturedSource::has_unwritten_changes() const
@@ -147,7 +139,7 @@ void CapturedSource::lock_leaves()
 
 void CapturedSource::await_horizon(const Offer &)
 {
-    horizon_ = wait_for_horizon();
+    horizon_ = capture::wait_for_horizon(flow_.captures);
     if (!flow_.progress.loaded)
         lock_leaves();
 }

@@ -56,7 +56,6 @@ protected:
     Vec<Span<Oid>> leaves_;
 
 private:
-    capture::Horizon wait_for_horizon() const;
     bool has_unwritten_changes() const;
     bool has_changes_after(Version version) const;
 

@@ -25,11 +25,6 @@ Vec<int> sort_columns(const Layout &layout, EventSorter::Order order, int arriva
 
 } // namespace
 
-void copy_key(const Layout &layout, scd::Row from, scd::RowCopy &to)
-{
-    to.assign_each([&](int column) { return layout.held[column]->key_position ? from : scd::Row{}; });
-}
-
 EventSorter::EventSorter(const Layout &layout, Order order, const Vec<pg::Type> &extra)
     : layout_(layout), order_(order), arrival_column_(event_row_types(layout).size()),
       sorter_(row_types(layout_, extra), sort_columns(layout_, order, arrival_column_)), key_(layout.value_columns())
@@ -84,7 +79,7 @@ void EventSorter::for_each_key(Action visit)
 {
     MemoryContext scratch = new_context();
     for (peek(); head_ != nullptr;) {
-        copy_key(layout_, row_of(head_->tts_values, head_->tts_isnull), key_);
+        layout_.copy_key(row_of(head_->tts_values, head_->tts_isnull), key_);
         started_ = head_has_key_ = true;
         per_row(scratch, visit);
         while (peek() != nullptr)

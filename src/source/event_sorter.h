@@ -57,7 +57,4 @@ private:
     scd::Event event_;
 };
 
-// Copies only the key columns.
-void copy_key(const Layout &layout, scd::Row from, scd::RowCopy &to);
-
 } // namespace cdc::source

@@ -1,7 +1,7 @@
 #include "source/retry.h"
 
 #include "catalog/condition_text.h"
-#include "pg/array.h"
+#include "model/rejects.h"
 #include "pg/error.h"
 #include "pg/json.h"
 #include "pg/session.h"
@@ -24,11 +24,11 @@ public:
     }
 
     // Returns why a value does not fit its column today, or null.
-    const char *restore(TupleTableSlot *reject);
+    const char *restore(const NumberedTexts &values, Datum json);
     TupleTableSlot *row() const { return row_; }
 
 private:
-    std::optional<NullableDatum> by_number(const Offered &column, Span<int32> numbers, Span<const char *> texts) const;
+    std::optional<NullableDatum> by_number(const Offered &column, const NumberedTexts &values) const;
     std::optional<NullableDatum> by_name(const Offered &column, Datum json) const;
 
     const Layout &layout_;
@@ -38,17 +38,16 @@ private:
 
 // Nothing tells what a migration would have made of the value in a column that it replaced. But keys, sequences and
 // columns that are only tested take their predecessor's, as in a pending change.
-std::optional<NullableDatum> Restorer::by_number(const Offered &column, Span<int32> numbers,
-                                                 Span<const char *> texts) const
+std::optional<NullableDatum> Restorer::by_number(const Offered &column, const NumberedTexts &values) const
 {
     std::optional<const char *> text;
     bool is_inherited = false;
-    for (int i = 0; i < std::min(numbers.size(), texts.size()); i++) {
-        const FlowColumn *heir = layout_.flow.heir_of(ColumnId{numbers[i]});
-        const bool is_own = numbers[i] == number_of(column.id);
-        if ((is_own || (heir != nullptr && heir->id == column.id)) && (!text || texts[i] != nullptr)) {
-            text = texts[i];
-            is_inherited = !is_own && texts[i] != nullptr;
+    for (int i = 0; i < values.size(); i++) {
+        const FlowColumn *heir = layout_.flow.heir_of(ColumnId{values.numbers[i]});
+        const bool is_own = values.numbers[i] == number_of(column.id);
+        if ((is_own || (heir != nullptr && heir->id == column.id)) && (!text || values.texts[i] != nullptr)) {
+            text = values.texts[i];
+            is_inherited = !is_own && values.texts[i] != nullptr;
         }
     }
     if (const FlowColumn &known = *layout_.flow.column(column.id);
@@ -74,13 +73,8 @@ std::optional<NullableDatum> Restorer::by_name(const Offered &column, Datum json
     return value != nullptr ? std::optional(pg::from_json(*value, column.type)) : std::nullopt;
 }
 
-const char *Restorer::restore(TupleTableSlot *reject)
+const char *Restorer::restore(const NumberedTexts &values, Datum json)
 {
-    const bool has_numbers = !reject->tts_isnull[column_numbers] && !reject->tts_isnull[column_texts];
-    const Vec<int32> numbers = has_numbers ? pg::integers_of(reject->tts_values[column_numbers]) : Vec<int32>{};
-    const Vec<const char *> texts = has_numbers ? pg::texts_of(reject->tts_values[column_texts]) : Vec<const char *>{};
-    const Datum data = has_numbers ? 0 : PointerGetDatum(DatumGetJsonbP(reject->tts_values[row_data]));
-
     pg::begin_row(row_);
     const char *name = nullptr;
     const char *error = pg::catching_bad_data([&] {
@@ -89,21 +83,21 @@ const char *Restorer::restore(TupleTableSlot *reject)
             name = column.name;
             // A column that was added since shows what older rows do.
             if (const std::optional<NullableDatum> cell =
-                    has_numbers ? by_number(column, numbers, texts) : by_name(column, data))
+                    values.is_known ? by_number(column, values) : by_name(column, json))
                 pg::set_value(row_, i, cell->value, cell->isnull);
             else if (const char *initial = layout_.offer.initial_value_of(column))
                 pg::set_value(row_, i, pg::from_text(initial, column.type));
         }
     });
     ExecStoreVirtualTuple(row_);
-    return error != nullptr ? psprintf("column \"%s\" was retyped: %s", name, error) : nullptr;
+    return error != nullptr ? retyped_reason(name, error) : nullptr;
 }
 
 // Each outcome has a reject's batch and ordinal, and its new reason or NULL.
 void store_outcomes(const Flow &flow, pg::Rows &outcomes)
 {
     const char *same = "j.flow_id = $1 AND j.batch_id = r.c1 AND j.ordinal = r.c2";
-    pg::as_owner(BOOTSTRAP_SUPERUSERID, nullptr, [&] {
+    pg::privileged([&] {
         outcomes.feed_lookups(
             pg::Sql() << "WITH passed AS (DELETE FROM cdc_scd.reject j USING r WHERE r.c3 IS NULL AND " << same
                       << ") UPDATE cdc_scd.reject j SET reason = r.c3 FROM r "
@@ -112,17 +106,9 @@ void store_outcomes(const Flow &flow, pg::Rows &outcomes)
     });
 }
 
-bool was_not_computed(TupleTableSlot *reject)
-{
-    return !reject->tts_isnull[column_numbers] && pg::integers_of(reject->tts_values[column_numbers]).empty();
-}
-
 // NULL in its place could make a delete of an upsert.
-bool lacks_tested_column(TupleTableSlot *reject, const Flow &flow)
+bool lacks_tested_column(Span<int32> numbers, const Flow &flow)
 {
-    if (reject->tts_isnull[column_numbers])
-        return false;
-    const Vec<int32> numbers = pg::integers_of(reject->tts_values[column_numbers]);
     return numbers.contains(only_event_columns) && catalog::condition_columns(flow.options).find([&](ColumnId id) {
         return !numbers.contains(number_of(id));
     }) != nullptr;
@@ -151,11 +137,14 @@ int64 retry_rejects(Reading &reading, Recompute recompute)
             if (const char *found = events.retry(row, arrival))
                 fault = MemoryContextStrdup(lasting, found);
         };
-        if (was_not_computed(reject))
-            return recompute(*pg::as_json_value(reject->tts_values[row_data]), old_reason, retry) ? fault : old_reason;
-        if (lacks_tested_column(reject, reading.layout.flow))
+        const NumberedTexts values(pg::cell_in(reject, column_numbers), pg::cell_in(reject, column_texts));
+        const Datum json = PointerGetDatum(DatumGetJsonbP(reject->tts_values[row_data]));
+        const bool was_not_computed = values.is_known && values.numbers.empty();
+        if (was_not_computed)
+            return recompute(*pg::as_json_value(json), old_reason, retry) ? fault : old_reason;
+        if (lacks_tested_column(values.numbers, reading.layout.flow))
             return old_reason;
-        fault = restorer.restore(reject);
+        fault = restorer.restore(values, json);
         if (fault == nullptr)
             retry(restorer.row());
         return fault;

@@ -1,6 +1,7 @@
 #include "source/sieve.h"
 
 #include "model/error_context.h"
+#include "model/rejects.h"
 #include "pg/session.h"
 
 namespace cdc::source {
@@ -76,7 +77,7 @@ void Sieve::fall_back(TupleTableSlot *row)
             if (!fallback.can_fail)
                 convert();
             else if (const char *fault = pg::catching_bad_data(convert))
-                unconverted_ = psprintf("column \"%s\" was retyped: %s", fallback.name, fault);
+                unconverted_ = retyped_reason(fallback.name, fault);
         });
         values_[fallback.column] = cell.value;
         nulls_[fallback.column] = cell.isnull;

@@ -60,7 +60,7 @@ void TransactionEvents::add(Change change)
         if (sieve_.has_key() && type == ChangeType::Delete) {
             put_removal(sieve_.event().values, place);
         } else if (sieve_.has_key()) {
-            copy_key(layout_, sieve_.event().values, old_key_);
+            layout_.copy_key(sieve_.event().values, old_key_);
             preimage_ = place;
         }
         return;

@@ -150,7 +150,8 @@ int64 ViewFeed::retry(Reading &reading)
         open_arms(reading);
         staying = retry_rejects(
             reading, [&](const JsonbValue &reject, const char *reason, Callback<void(TupleTableSlot *)> visit) {
-                return !view::has_lost_value(reason) && show_again(reject, visit);
+                // The reject lacks a value that could not be converted.
+                return !is_retyped_reason(reason) && show_again(reject, visit);
             });
     });
     return staying;

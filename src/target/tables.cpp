@@ -1,5 +1,6 @@
 #include "target/tables.h"
 
+#include "capture/change_table.h"
 #include "catalog/store.h"
 #include "model/column_fit.h"
 #include "pg/ddl.h"
@@ -143,8 +144,7 @@ bool provide_target(Flow &flow, const Offer &offer, pg::TableName name, bool ado
 
 void add_keys(const Flow &flow)
 {
-    pg::add_primary_key(flow.target(),
-                        flow.is_stream() ? Vec<const char *>{"_commit_version", "_ordinal"} : flow.target_order());
+    pg::add_primary_key(flow.target(), flow.is_stream() ? capture::change_order() : flow.target_order());
     if (flow.options.surrogate_key != nullptr)
         pg::execute_ddl(Sql() << "ALTER TABLE " << Table{flow.target()} << " ADD UNIQUE ("
                               << pg::Ident{flow.options.surrogate_key} << ")");

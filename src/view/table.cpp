@@ -3,6 +3,7 @@
 #include "catalog/store.h"
 #include "catalog/succession.h"
 #include "model/flow.h"
+#include "model/rejects.h"
 #include "pg/json.h"
 #include "pg/session.h"
 
@@ -124,7 +125,7 @@ const char *Table::try_to_convert(const Converted &converted, TupleTableSlot *ro
     if (fault == nullptr)
         return nullptr;
     registers_.set(numbers_[converted.column], {0, true});
-    return psprintf("column \"%s\" was retyped: %s", branch_.registers[numbers_[converted.column]].name, fault);
+    return retyped_reason(branch_.registers[numbers_[converted.column]].name, fault);
 }
 
 const char *Table::load(TupleTableSlot *row) const
@@ -171,11 +172,6 @@ bool Table::load(const JsonbValue &row) const
         }
     });
     return is_whole && error == nullptr;
-}
-
-bool has_lost_value(const char *reason)
-{
-    return strstr(reason, "\" was retyped: ") != nullptr;
 }
 
 Vec<Version> Table::retirements(bool only_restated) const

@@ -9,9 +9,6 @@ namespace cdc::view {
 // Fails unless the capture records these columns of its source.
 void require_captured(Oid view, const Capture &capture, Span<const char *> columns);
 
-// Whether a row is bad because Table::load could not convert a value, which it then lacks.
-bool has_lost_value(const char *reason);
-
 class Table {
 public:
     struct Leaf {

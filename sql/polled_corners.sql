@@ -33,6 +33,11 @@ SELECT inserted, rejected FROM cdc_scd.apply('dated_now');
 
 -- A bare number would be taken as seconds.
 SELECT cdc_scd.alter_flow('dated_now', lookback => '7');
+SELECT cdc_scd.alter_flow('dated_now', lookback => '7 ');
+SELECT cdc_scd.alter_flow('dated_now', lookback => '+ 7');
+SELECT cdc_scd.alter_flow('dated_now', max_lateness => E' 7\n');
+SELECT cdc_scd.alter_flow('dated_now', lookback => ' strict ', max_lateness => ' 7 days ');
+SELECT lookback, max_lateness FROM cdc_scd.flow WHERE target = 'dated_now'::regclass;
 
 -- A row that changes and changes back is new each time, even across a batch that stopped early.
 CREATE TABLE busy (id int PRIMARY KEY, v text, n int);

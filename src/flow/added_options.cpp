@@ -62,15 +62,6 @@ const char *read_instant(const Draft &draft, const char *argument)
 
 } // namespace
 
-const char *trimmed(const char *start, const char *end)
-{
-    while (start < end && scanner_isspace(*start))
-        start++;
-    while (end > start && scanner_isspace(end[-1]))
-        end--;
-    return pnstrdup(start, end - start);
-}
-
 const char *read_value(const Flow &flow, const char *argument, pg::Type type, Callback<NullableDatum()> read)
 {
     NullableDatum cell{0, true};
@@ -123,8 +114,8 @@ void set_flag_values(Draft &draft, const char *name)
 
     const char *comma = strchr(text, ',');
     if (comma != nullptr && strchr(comma + 1, ',') == nullptr) {
-        options.flag_true = trimmed(text, comma);
-        options.flag_false = trimmed(comma + 1, text + strlen(text));
+        options.flag_true = pg::trimmed(pnstrdup(text, comma - text));
+        options.flag_false = pg::trimmed(comma + 1);
     }
     if (options.flag_true == nullptr || *options.flag_true == '\0' || *options.flag_false == '\0' ||
         same_text(options.flag_true, options.flag_false))

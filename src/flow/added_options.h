@@ -13,9 +13,6 @@ Setter set_open_end;
 Setter set_initial_valid_from;
 Setter set_first_valid_from;
 
-// A copy without the white space at either end.
-const char *trimmed(const char *start, const char *end);
-
 // Reads under the caller's settings but in the flow's time zone. Returns a text that reads the same under the flow's
 // settings, or null for NULL.
 const char *read_value(const Flow &flow, const char *argument, pg::Type type, Callback<NullableDatum()> read);

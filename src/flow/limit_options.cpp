@@ -1,6 +1,5 @@
 #include "flow/limit_options.h"
 
-#include "flow/added_options.h"
 #include "model/lateness.h"
 #include "pg/session.h"
 
@@ -53,9 +52,8 @@ void set_keep_history(Draft &draft, const char *name)
 {
     Flow &flow = draft.flow;
     const char *text = draft.text_unless_reset(name);
-    // A space would hide that a number has no unit.
     if (text != nullptr)
-        text = trimmed(text, text + strlen(text));
+        text = pg::trimmed(text);
     // The server reads that as minutes, and versions that were removed do not come back.
     if (text != nullptr && has_unit_m(text))
         fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("invalid %s: '%s' may mean minutes or months", name, text),
@@ -72,8 +70,9 @@ void set_lookback(Draft &draft, const char *name)
     Flow &flow = draft.flow;
     const char *text = draft.text_unless_reset(name);
     if (text != nullptr)
-        text = pg_strcasecmp(text, "strict") == 0 ? "strict"
-                                                  : read_distance_in(flow, text, name, &FlowColumn::order_position);
+        text = pg_strcasecmp(pg::trimmed(text), "strict") == 0
+                   ? "strict"
+                   : read_distance_in(flow, text, name, &FlowColumn::order_position);
     flow.options.lookback = text;
 }
 

@@ -1,5 +1,6 @@
 #include "model/lateness.h"
 
+#include "pg/arguments.h"
 #include "pg/distance.h"
 #include "pg/error.h"
 #include "pg/session.h"
@@ -11,6 +12,13 @@ std::optional<Datum> less(const Layout &layout, std::optional<Datum> instant, co
 {
     return instant && distance != nullptr ? std::optional(pg::subtract(*instant, layout.instant_type(), distance))
                                           : std::nullopt;
+}
+
+// The server reads one as seconds, also with a space after its sign.
+bool is_bare_number(const char *text)
+{
+    char *rest = nullptr;
+    return strtod(*text == '+' ? text + 1 : text, &rest) != 0 && *rest == '\0';
 }
 
 } // namespace
@@ -25,9 +33,9 @@ const char *read_distance(const Flow &flow, const char *text, const char *argume
 
     const pg::Type type = pg::plain_type(oid);
     const char *hint = oid == INTERVALOID ? "Give an interval, such as '5 minutes'." : "Give a number, such as '100'.";
+    text = pg::trimmed(text);
     pg::reading_argument(argument, hint, [&] {
-        char *rest = nullptr;
-        if (oid == INTERVALOID && strtod(text, &rest) != 0 && *rest == '\0')
+        if (oid == INTERVALOID && is_bare_number(text))
             fail(ERRCODE_INVALID_PARAMETER_VALUE, psprintf("'%s' has no unit", text), hint);
         const Datum distance = pg::from_text(text, type);
         if (pg::compare(distance, pg::from_text("0", type), type) < 0)

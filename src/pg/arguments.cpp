@@ -6,6 +6,16 @@
 
 namespace cdc::pg {
 
+const char *trimmed(const char *text)
+{
+    const char *end = text + strlen(text);
+    while (text < end && scanner_isspace(*text))
+        text++;
+    while (end > text && scanner_isspace(end[-1]))
+        end--;
+    return pnstrdup(text, end - text);
+}
+
 void reading_value(const char *argument, Type type, Action body)
 {
     reading_argument(argument, psprintf("Give a value of type %s.", type_name(type)), body);

@@ -6,6 +6,8 @@
 
 namespace cdc::pg {
 
+// A copy without the white space at either end.
+const char *trimmed(const char *text);
 // As reading_argument, with a hint that names the type.
 void reading_value(const char *argument, Type type, Action body);
 

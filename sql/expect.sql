@@ -154,6 +154,54 @@ SELECT events, rejected FROM retry_rejects('d');
 SELECT count(*) FROM rejects WHERE target = 'd'::regclass;
 SELECT drop_flow('d', true);
 
+-- But not from values that a migration has replaced. A later reject has the new ones, and a widening replaces none.
+SET client_min_messages = error;
+CREATE TABLE paid (id int, amount int, parts int);
+SELECT track('paid', capture_deletes => false, retention => '0');
+CREATE VIEW shares AS SELECT id, amount / parts AS share, 1 AS seq FROM paid;
+SELECT create_flow('d', 'shares', 'id', 1, 'feed', 'seq');
+INSERT INTO paid VALUES (1, 5, 0);
+TRUNCATE paid;
+SELECT rejected FROM apply('d');
+SELECT purge('paid');
+DROP VIEW shares;
+ALTER TABLE paid ALTER amount TYPE bigint USING amount * 100;
+CREATE VIEW shares AS SELECT id, (amount / parts)::int AS share, 1 AS seq FROM paid;
+INSERT INTO paid VALUES (2, 700, 0);
+TRUNCATE paid;
+SELECT rejected FROM apply('d');
+SELECT purge('paid');
+DROP VIEW shares;
+ALTER TABLE paid ALTER parts TYPE bigint;
+CREATE VIEW shares AS SELECT id, (amount / greatest(parts, 1))::int AS share, 1 AS seq FROM paid;
+SELECT events, rejected FROM retry_rejects('d');
+SELECT id, share FROM d ORDER BY 1;
+SELECT row_data->'_source' FROM rejects WHERE target = 'd'::regclass;
+-- Nor from the column that had the name before.
+CREATE OR REPLACE VIEW shares AS SELECT id, (amount / parts)::int AS share, 1 AS seq FROM paid;
+INSERT INTO paid VALUES (3, 900, 0);
+TRUNCATE paid;
+SELECT rejected FROM apply('d');
+SELECT purge('paid');
+ALTER TABLE paid RENAME amount TO old_amount;
+ALTER TABLE paid ADD amount bigint;
+CREATE OR REPLACE VIEW shares AS SELECT id, (amount / greatest(parts, 1))::int AS share, 1 AS seq FROM paid;
+SELECT events, rejected FROM retry_rejects('d');
+SELECT drop_flow('d', true);
+-- Nor as a row of another of the view's tables, which has taken the name.
+CREATE TABLE euros (id int, amount text);
+CREATE TABLE cents (id int, amount text);
+CREATE VIEW takings AS SELECT id, amount::int * 100 AS n, 1 AS seq FROM euros UNION ALL SELECT id, amount::numeric::int, 1 FROM cents;
+SELECT create_flow('d', 'takings', 'id', 1, 'feed', 'seq');
+INSERT INTO euros VALUES (1, '5.0');
+SELECT rejected FROM apply('d');
+ALTER TABLE euros RENAME TO old_euros;
+ALTER TABLE cents RENAME TO euros;
+SELECT events, rejected FROM retry_rejects('d');
+SELECT id, n FROM d;
+SELECT drop_flow('d', true);
+RESET client_min_messages;
+
 -- A flow that has stopped at an expectation goes on when that is lifted. Conditions follow renames.
 CREATE FUNCTION is_fine(int) RETURNS boolean IMMUTABLE LANGUAGE sql AS 'SELECT $1 > 0';
 TRUNCATE g;

@@ -233,6 +233,7 @@ CREATE TABLE cdc_scd.reject (
     column_numbers integer[],        -- for a retry, as JSON loses some values. NULL if only the names in row_data tell
     column_texts text[],             -- the columns, and empty if a view could not compute the row
     last_of uuid,                    -- a digest of its key and sequence, until another row arrives with the same
+    read_at bigint,                  -- if a view could not compute it, the last version then: it dates the column names
     PRIMARY KEY (flow_id, batch_id, ordinal)
 );
 CREATE INDEX reject_by_last_of ON cdc_scd.reject (flow_id, last_of) WHERE last_of IS NOT NULL;

@@ -22,7 +22,7 @@ ALTER TABLE cdc_scd.flow ADD reads_view boolean NOT NULL DEFAULT false, ADD sour
     ADD expectation_names text[], ADD expectations text[], ADD context boolean NOT NULL DEFAULT false,
     ADD changed_by_column text, ADD closed_by_column text, ADD keep_history text, ADD erased regclass;
 CREATE INDEX flow_by_erased ON cdc_scd.flow (erased);
-ALTER TABLE cdc_scd.reject ADD column_numbers integer[], ADD column_texts text[], ADD last_of uuid;
+ALTER TABLE cdc_scd.reject ADD column_numbers integer[], ADD column_texts text[], ADD last_of uuid, ADD read_at bigint;
 CREATE INDEX reject_by_last_of ON cdc_scd.reject (flow_id, last_of) WHERE last_of IS NOT NULL;
 UPDATE cdc_scd.flow SET source_owner = pg_catalog.pg_get_userbyid(relowner) FROM pg_catalog.pg_class c WHERE c.oid = source;
 

@@ -15,8 +15,9 @@ NumberedTexts::NumberedTexts(NullableDatum column_numbers, NullableDatum column_
 }
 
 Rejects::Rejects(const Flow &flow)
-    : flow_(flow), rows_({pg::plain_type(INT8OID), pg::plain_type(TEXTOID), pg::plain_type(JSONBOID),
-                          pg::plain_type(INT4ARRAYOID), pg::plain_type(TEXTARRAYOID), pg::plain_type(UUIDOID)}),
+    : flow_(flow),
+      rows_({pg::plain_type(INT8OID), pg::plain_type(TEXTOID), pg::plain_type(JSONBOID), pg::plain_type(INT4ARRAYOID),
+             pg::plain_type(TEXTARRAYOID), pg::plain_type(UUIDOID), pg::plain_type(INT8OID)}),
       arrivals_({pg::plain_type(UUIDOID), pg::plain_type(INT8OID)})
 {
 }
@@ -48,6 +49,8 @@ void Rejects::add(Datum row_as_jsonb, const Values &values, const char *reason)
     pg::set_value(row, 4, pg::text_array(values.texts));
     if (values.tie)
         pg::set_value(row, 5, pg::as_datum(*values.tie));
+    if (values.read_at)
+        pg::set_value(row, 6, Int64GetDatum(*values.read_at));
     rows_.add();
 }
 
@@ -109,7 +112,7 @@ int64 Rejects::write(int64 batch_id, int64 earlier)
                                     {INT8OID, Int64GetDatum(earlier)}};
     // The fixed settings again: a trigger on the target may have changed them.
     pg::privileged([&] {
-        rows_.feed(pg::Sql() << "INSERT INTO cdc_scd.reject SELECT $1, $2, c1 + $3, c2, c3, c4, c5, c6 FROM r",
+        rows_.feed(pg::Sql() << "INSERT INTO cdc_scd.reject SELECT $1, $2, c1 + $3, c2, c3, c4, c5, c6, c7 FROM r",
                    parameters);
         // Grouped, or many rejects that tie would each be looked up once for each of the others.
         arrivals_.feed_lookups(

@@ -29,12 +29,14 @@ class Rejects {
 public:
     explicit Rejects(const Flow &flow);
 
-    // What retry_rejects reads. All are empty for a row that a view could not compute.
+    // What retry_rejects reads. A row that a view could not compute has only read_at.
     struct Values {
         Vec<int32> column_numbers;
         Vec<const char *> texts;
         // Of its key and sequence.
         std::optional<pg::Digest> tie;
+        // The last version drawn. Any later migration of the view's tables has a greater one.
+        std::optional<Version> read_at;
 
         void add(ColumnId id, Oid type, NullableDatum cell);
     };

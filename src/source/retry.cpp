@@ -12,7 +12,7 @@
 namespace cdc::source {
 namespace {
 
-enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_texts, is_last };
+enum Part : int { batch_id, ordinal, reason, row_data, column_numbers, column_texts, is_last, read_at };
 
 // Makes a row of today's columns from a reject.
 class Restorer {
@@ -122,8 +122,9 @@ int64 retry_rejects(Reading &reading, Recompute recompute)
     UnorderedEvents events(reading, input);
     Restorer restorer(reading.layout, input);
     pg::Sorter &rejects =
-        read_rejects(reading.layout.flow, "reason, row_data, column_numbers, column_texts, last_of IS NOT NULL",
-                     {TEXTOID, JSONBOID, INT4ARRAYOID, TEXTARRAYOID, BOOLOID});
+        read_rejects(reading.layout.flow,
+                     "reason, row_data, column_numbers, column_texts, last_of IS NOT NULL, coalesce(read_at, 0)",
+                     {TEXTOID, JSONBOID, INT4ARRAYOID, TEXTARRAYOID, BOOLOID, INT8OID});
     pg::Rows outcomes({pg::plain_type(INT8OID), pg::plain_type(INT8OID), pg::plain_type(TEXTOID)});
     MemoryContext scratch = new_context();
     int64 staying = 0;
@@ -139,9 +140,11 @@ int64 retry_rejects(Reading &reading, Recompute recompute)
         };
         const NumberedTexts values(pg::cell_in(reject, column_numbers), pg::cell_in(reject, column_texts));
         const Datum json = PointerGetDatum(DatumGetJsonbP(reject->tts_values[row_data]));
-        const bool was_not_computed = values.is_known && values.numbers.empty();
-        if (was_not_computed)
-            return recompute(*pg::as_json_value(json), old_reason, retry) ? fault : old_reason;
+        if (values.is_known && values.numbers.empty()) {
+            const Uncomputed uncomputed{*pg::as_json_value(json), old_reason,
+                                        DatumGetInt64(reject->tts_values[read_at])};
+            return recompute(uncomputed, retry) ? fault : old_reason;
+        }
         if (lacks_tested_column(values.numbers, reading.layout.flow))
             return old_reason;
         fault = restorer.restore(values, json);

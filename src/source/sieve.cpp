@@ -1,5 +1,6 @@
 #include "source/sieve.h"
 
+#include "capture/versions.h"
 #include "model/error_context.h"
 #include "model/rejects.h"
 #include "pg/session.h"
@@ -224,6 +225,7 @@ void Sieve::reject(TupleTableSlot *row)
         Rejects::Values values;
         if (const std::optional<int> origin = input_.origin_position; origin && !row->tts_isnull[*origin]) {
             json = DirectFunctionCall2(jsonb_concat, row->tts_values[*origin], json);
+            values.read_at = capture::last_drawn();
         } else if (!layout_.offer.kind->is(SourceKind::InOrder)) {
             values.tie = tie_of(row);
             for (int i = 0; i < input_.ids.size(); i++)

@@ -14,8 +14,7 @@ Offer Source::offer() const
 
 int64 Source::retry(Reading &reading)
 {
-    return retry_rejects(reading,
-                         [](const JsonbValue &, const char *, Callback<void(TupleTableSlot *)>) { return false; });
+    return retry_rejects(reading, [](const Uncomputed &, Callback<void(TupleTableSlot *)>) { return false; });
 }
 
 const char *new_source_hint(const Flow &flow)

@@ -60,7 +60,7 @@ private:
         scan_rows(capture, version, snapshot, [&](TupleTableSlot *row, int64 number) { events.add(row, number); });
     }
     void add_change(Change change, UnorderedEvents &events);
-    bool show_again(const JsonbValue &reject, Callback<void(TupleTableSlot *)> visit) const;
+    bool show_again(const Uncomputed &reject, Callback<void(TupleTableSlot *)> visit) const;
 
     Vec<Arm *> arms_;
     int64 arrival_ = after_first_load;
@@ -128,14 +128,17 @@ std::optional<Pass> ViewFeed::begin_repair()
     return Pass{};
 }
 
-bool ViewFeed::show_again(const JsonbValue &reject, Callback<void(TupleTableSlot *)> visit) const
+bool ViewFeed::show_again(const Uncomputed &reject, Callback<void(TupleTableSlot *)> visit) const
 {
+    // It lacks the value that could not be converted.
+    if (is_retyped_reason(reject.reason))
+        return false;
     bool is_shown = false;
     for (Arm *arm : arms_) {
-        const JsonbValue *row = view::origin_in(reject, arm->table().capture(), flow_.captures);
+        const JsonbValue *row = view::origin_in(reject.row_data, arm->table().capture(), flow_.captures);
         if (row == nullptr)
             continue;
-        if (!arm->table().load(*row))
+        if (!arm->table().load(*row, reject.read_at))
             return false;
         arm->show(nullptr, visit);
         is_shown = true;
@@ -148,11 +151,9 @@ int64 ViewFeed::retry(Reading &reading)
     int64 staying = 0;
     with_view_settings([&] {
         open_arms(reading);
-        staying = retry_rejects(
-            reading, [&](const JsonbValue &reject, const char *reason, Callback<void(TupleTableSlot *)> visit) {
-                // The reject lacks a value that could not be converted.
-                return !is_retyped_reason(reason) && show_again(reject, visit);
-            });
+        staying = retry_rejects(reading, [&](const Uncomputed &reject, Callback<void(TupleTableSlot *)> visit) {
+            return show_again(reject, visit);
+        });
     });
     return staying;
 }

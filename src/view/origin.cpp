@@ -26,11 +26,11 @@ bool is_origin_named(const char *key, Span<const char *> names)
 const JsonbValue *origin_in(const JsonbValue &reject, const Capture &capture, Span<Capture> all)
 {
     for (const char *name : origin_names(capture)) {
-        const auto has_taken_it = [&](const Capture &other) {
-            return other.id != capture.id && same_text(pg::qualified_name(other.source), name);
+        const auto may_be_meant = [&](const Capture &other) {
+            return other.id != capture.id && has_name(origin_names(other), name);
         };
         const JsonbValue *row = pg::member_of(pg::member_of(&reject, origins_key), name);
-        if (row != nullptr && all.find(has_taken_it) == nullptr)
+        if (row != nullptr && all.find(may_be_meant) == nullptr)
             return row;
     }
     return nullptr;

@@ -12,7 +12,7 @@ inline constexpr const char *origins_key = "_source";
 Vec<const char *> origin_names(const Capture &capture);
 // Whether a key among the origins is one of these names, with or without a number.
 bool is_origin_named(const char *key, Span<const char *> names);
-// That table's row in a reject, or null. `all` are the captures of the view.
+// That table's row in a reject, or null. A name does not count if another of `all` the view's captures has had it too.
 const JsonbValue *origin_in(const JsonbValue &reject, const Capture &capture, Span<Capture> all);
 
 } // namespace cdc::view

@@ -66,14 +66,15 @@ Table::Table(const Branch &branch, int item, const Registers &registers, const C
                  "Call cdc_scd.track() on the table again, with its options, to bring the change table up to date.");
 
         for (const CaptureColumn &other : columns) {
-            const std::optional<pg::Column> old = !other.in_source() && catalog::heir_of(columns, other.id) == column
-                                                      ? pg::find_column(capture.change_table, other.stored_name)
-                                                      : std::nullopt;
-            if (old)
+            if (other.in_source() || catalog::heir_of(columns, other.id) != column)
+                continue;
+            replaced_at_ = std::max(replaced_at_, other.lost_after.value_or(0));
+            if (const std::optional<pg::Column> old = pg::find_column(capture.change_table, other.stored_name))
                 retired_.push({types_.size(), old->position(), make<pg::Cast>(old->type, type),
                                other.lost_after.value_or(0),
                                catalog::successor_of(columns, other)->predecessor == other.id});
         }
+        replaced_at_ = std::max(replaced_at_, column->named_at.value_or(0));
         if (pg::needs_cast(stored->type, type))
             narrowed_.push({types_.size(), stored->position(), make<pg::Cast>(stored->type, type)});
         types_.push(type);
@@ -160,8 +161,10 @@ const JsonbValue *Table::member_for(int column, const JsonbValue &row) const
     return value;
 }
 
-bool Table::load(const JsonbValue &row) const
+bool Table::load(const JsonbValue &row, Version made_at) const
 {
+    if (made_at < replaced_at_)
+        return false;
     bool is_whole = true;
     const char *error = pg::catching_bad_data([&] {
         for (int i = 0; is_whole && i < numbers_.size(); i++) {

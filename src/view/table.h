@@ -35,8 +35,9 @@ public:
     const char *load(TupleTableSlot *row) const;
     // A change from before a column was retyped has the value in the retired one.
     const char *load(capture::Change change) const;
-    // A JSON object. Returns false if it lacks a column, or has a value that does not fit.
-    bool load(const JsonbValue &row) const;
+    // A JSON object, made at that version. Returns false if it lacks a column, has a value that does not fit, or has
+    // one that a migration has replaced since.
+    bool load(const JsonbValue &row, Version made_at) const;
     // The last versions that have their values in a retired column.
     Vec<Version> retirements(bool only_restated = false) const;
 
@@ -78,6 +79,8 @@ private:
     Vec<Converted> retired_;
     // Those that have kept a wider type.
     Vec<Converted> narrowed_;
+    // When one of the columns last took the place or the name of another.
+    Version replaced_at_ = 0;
 
     Span<Oid> leaf_ids_;
     Vec<Leaf> leaves_;

@@ -78,7 +78,16 @@ SELECT relation FROM troubles;
 SELECT (repair('later')).events;
 TABLE troubles;
 
--- And when the partition is dropped instead.
+-- A new source is read whole, so a flow that comes back to the old one lacks nothing.
+CREATE TABLE other (id int PRIMARY KEY, v text);
+ALTER TABLE low_1 DISABLE TRIGGER ALL;
+CALL switch_on('low_1');
+SELECT alter_flow('later', source => 'other');
+SELECT alter_flow('later', source => 'sale');
+SELECT relation FROM troubles;
+SELECT (repair('dim')).events, (apply('later')).events;
+
+-- A flow is reported too when the partition is dropped instead of mended.
 ALTER TABLE high_2 DISABLE TRIGGER ALL;
 DELETE FROM sale WHERE id = 20;
 DROP TABLE high_2;

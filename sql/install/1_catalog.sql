@@ -204,7 +204,7 @@ CREATE TABLE cdc_scd.flow_progress (
     replay_after bigint NOT NULL DEFAULT 0,  -- a feed's changes up to this version are never read again
     is_dated boolean NOT NULL DEFAULT false,  -- the last snapshot was given its time
     history_from text,               -- versions that ended before this are gone
-    mended_version bigint NOT NULL DEFAULT 0  -- the last of its capture_miss versions that a repair has followed
+    mended_version bigint NOT NULL DEFAULT 0  -- the version in capture_miss that a repair has followed
 );
 
 CREATE TABLE cdc_scd.batch (
@@ -268,6 +268,7 @@ CREATE TABLE cdc_scd.flow_capture (
     flow_id integer,
     capture_id integer,
     joined_version bigint NOT NULL,  -- when the flow began to read it
+    mended_version bigint NOT NULL DEFAULT 0,  -- as in flow_progress, for this capture
     PRIMARY KEY (flow_id, capture_id)
 );
 CREATE INDEX flow_capture_by_capture ON cdc_scd.flow_capture (capture_id);

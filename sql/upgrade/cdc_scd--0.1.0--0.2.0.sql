@@ -59,6 +59,7 @@ CREATE TABLE cdc_scd.flow_capture (
     flow_id integer,
     capture_id integer,
     joined_version bigint NOT NULL,
+    mended_version bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (flow_id, capture_id)
 );
 CREATE INDEX flow_capture_by_capture ON cdc_scd.flow_capture (capture_id);

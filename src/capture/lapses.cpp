@@ -74,10 +74,10 @@ void note_misses(const Capture &capture)
     }
 }
 
-Version last_miss(const Capture &capture, int32 flow_id)
+Version last_miss(int32 capture_id, int32 flow_id)
 {
     const Miss *miss =
-        catalog::select<Miss>("pkey", capture.id).find([&](const Miss &other) { return other.flow_id == flow_id; });
+        catalog::select<Miss>("pkey", capture_id).find([&](const Miss &other) { return other.flow_id == flow_id; });
     return miss != nullptr ? miss->version : 0;
 }
 

@@ -14,6 +14,6 @@ void forget_lapses_of_table(Oid table);
 // For each of the capture's flows. The caller has locked the capture's records, and waits for no flow.
 void note_misses(const Capture &capture);
 // When that was last done for the flow, or 0. Its own mended_version tells whether it has been repaired since.
-Version last_miss(const Capture &capture, int32 flow_id);
+Version last_miss(int32 capture_id, int32 flow_id);
 
 } // namespace cdc::capture

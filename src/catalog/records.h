@@ -225,6 +225,7 @@ struct FlowCapture : Record {
     CDC_COLUMN(int32, flow_id) = 0;
     CDC_COLUMN(int32, capture_id) = 0;
     CDC_COLUMN(Version, joined_version) = 0;
+    CDC_COLUMN(Version, mended_version) = 0;
 };
 
 struct FlowColumn : Record {

@@ -118,6 +118,9 @@ Vec<Leaving> take_new_source(Flow &flow, Oid relation)
             leaving.push({id, applied});
     }
     start_anew(flow, applied, shared);
+    // Its next batch reads all of the source. A stream's does not, so it goes on lacking what it has missed.
+    if (!flow.is_stream())
+        accept_misses(flow);
     if (flow.is_stream())
         warn(psprintf("stream %s goes on with the changes of %s, and gets no events for the rows in which that differs "
                       "from its old source",

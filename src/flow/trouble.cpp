@@ -1,5 +1,6 @@
 #include "flow/trouble.h"
 
+#include "capture/lapses.h"
 #include "capture/track.h"
 #include "catalog/source_names.h"
 #include "catalog/store.h"
@@ -174,6 +175,32 @@ bool accept_gaps(Flow &flow)
         return false;
     catalog::save(flow.progress);
     return true;
+}
+
+bool has_miss(const Flow &flow, const Capture &capture)
+{
+    const FlowCapture *link = flow.links.find([&](const FlowCapture &own) { return own.capture_id == capture.id; });
+    return capture::last_miss(capture.id, flow.options.id) >
+           (link != nullptr ? link->mended_version : flow.progress.mended_version);
+}
+
+bool accept_misses(Flow &flow)
+{
+    bool had_any = false;
+    const auto accept = [&](int32 capture_id, auto &record) {
+        const Version last = capture::last_miss(capture_id, flow.options.id);
+        if (last <= record.mended_version)
+            return;
+        record.mended_version = last;
+        catalog::save(record);
+        had_any = true;
+    };
+    if (flow.options.capture_id)
+        accept(*flow.options.capture_id, flow.progress);
+    // Each apart, as another table's miss may have a smaller version and yet commit later.
+    for (FlowCapture &link : flow.links)
+        accept(link.capture_id, link);
+    return had_any;
 }
 
 } // namespace cdc::flow

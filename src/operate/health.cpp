@@ -1,6 +1,5 @@
 #include "operate/health.h"
 
-#include "capture/lapses.h"
 #include "capture/mirror.h"
 #include "capture/purge.h"
 #include "capture/track.h"
@@ -88,7 +87,7 @@ const char *blindness_of(const Flow &flow, const Capture &capture)
         return nullptr;
     if (const char *blindness = blindness_of(capture))
         return blindness;
-    if (capture::last_miss(capture, flow.options.id) <= flow.progress.mended_version)
+    if (!flow::has_miss(flow, capture))
         return nullptr;
     return psprintf("It may have missed changes while the triggers on %s were off.",
                     pg::qualified_name(capture.source));

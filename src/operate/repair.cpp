@@ -1,6 +1,5 @@
 #include "operate/repair.h"
 
-#include "capture/lapses.h"
 #include "capture/track.h"
 #include "catalog/store.h"
 #include "flow/isolation.h"
@@ -27,19 +26,6 @@ void restore_captures(Oid target)
         Capture capture = catalog::get<Capture>(found.id);
         capture::restore(capture, target);
     }
-}
-
-// Before the source is read, so that triggers which go off from now on still count. Returns whether any had been off.
-bool accept_misses(Flow &flow)
-{
-    Version last = 0;
-    for (const Capture &capture : flow.captures)
-        last = std::max(last, capture::last_miss(capture, flow.options.id));
-    if (last <= flow.progress.mended_version)
-        return false;
-    flow.progress.mended_version = last;
-    catalog::save(flow.progress);
-    return true;
 }
 
 // One batch: first the rows that are damaged in themselves, and then what the source says.
@@ -81,7 +67,7 @@ flow::BatchResult repair(Oid target)
     restore_captures(target);
     Flow flow = flow::lock_flow(target, action);
     const bool had_gap = flow::accept_gaps(flow);
-    const bool had_miss = accept_misses(flow);
+    const bool had_miss = flow::accept_misses(flow);
     if (flow.is_stream()) {
         if (had_gap || had_miss)
             warn(psprintf("stream %s goes on without the changes that went unseen", flow.name()),

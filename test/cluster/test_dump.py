@@ -23,6 +23,7 @@ class ShopTest(ClusterTest):
 
     def assert_whole(self, database):
         self.assertEqual(shop.bookkeeping(database), shop.bookkeeping(self.original))
+        self.assertEqual(database.sql("SELECT * FROM cdc_scd.health() WHERE problem = 'trigger'"), [])
         shop.assert_carries_on(self, database)
 
 

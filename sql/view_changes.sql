@@ -146,6 +146,30 @@ CREATE VIEW read AS SELECT id, seq, to_jsonb(level) AS level FROM readings;
 SELECT :counts FROM cdc_scd.apply('levels');
 SELECT level__1, level, note, valid_from FROM levels ORDER BY valid_from;
 
+-- What it has applied is not read again from the values that a migration has replaced, in either way.
+CREATE TABLE paid (id int, seq int, amount int);
+CREATE VIEW in_euros AS TABLE paid;
+SELECT cdc_scd.create_flow('payments', 'in_euros', 'id', 2, 'feed', 'seq');
+INSERT INTO paid VALUES (1, 1, 500), (2, 1, 300);
+UPDATE paid SET seq = 2, amount = 400 WHERE id = 2;
+DELETE FROM paid WHERE id = 1;
+SELECT :counts FROM cdc_scd.apply('payments');
+DROP VIEW in_euros;
+ALTER TABLE paid ALTER amount TYPE bigint USING amount * 100;
+CREATE VIEW in_euros AS SELECT id, seq, (amount / 100)::int AS amount FROM paid;
+SELECT rejected FROM cdc_scd.apply('payments');
+SELECT id, amount, valid_from FROM payments ORDER BY 1, 3;
+ALTER TABLE paid ADD tenths bigint;
+UPDATE paid SET tenths = amount / 10;
+SELECT rejected FROM cdc_scd.apply('payments');
+DROP VIEW in_euros;
+ALTER TABLE paid DROP amount;
+ALTER TABLE paid RENAME tenths TO amount;
+CREATE VIEW in_euros AS SELECT id, seq, (amount / 10)::int AS amount FROM paid;
+SELECT rejected FROM cdc_scd.apply('payments');
+SELECT id, amount, valid_from FROM payments ORDER BY 1, 3;
+SELECT cdc_scd.drop_flow('payments', true);
+
 -- Pending events that differ only in a new column each make a version.
 DROP VIEW read;
 ALTER TABLE readings ADD unit text;

@@ -59,7 +59,7 @@ private:
     {
         scan_rows(capture, version, snapshot, [&](TupleTableSlot *row, int64 number) { events.add(row, number); });
     }
-    void add_change(Change change, UnorderedEvents &events);
+    void add_change(Change change, UnorderedEvents &events, bool is_applied = false);
     bool show_again(const Uncomputed &reject, Callback<void(TupleTableSlot *)> visit) const;
 
     Vec<Arm *> arms_;
@@ -94,11 +94,13 @@ void ViewFeed::scan_rows(int capture, Version version, Snapshot snapshot,
     });
 }
 
-void ViewFeed::add_change(Change change, UnorderedEvents &events)
+void ViewFeed::add_change(Change change, UnorderedEvents &events, bool is_applied)
 {
     for (Arm *arm : change.adds() ? Span<Arm *>(arms_) : Span<Arm *>()) {
-        if (arm->table().capture().change_table == change.change_table())
-            arm->show(arm->table().load(change), [&](TupleTableSlot *shown) { events.add(shown, arrival_++); });
+        const view::Table &table = arm->table();
+        // A cast only guesses what a migration would have made of a value, which must not overwrite the target's.
+        if (table.capture().change_table == change.change_table() && !(is_applied && table.is_outdated(change)))
+            arm->show(table.load(change), [&](TupleTableSlot *shown) { events.add(shown, arrival_++); });
     }
 }
 
@@ -177,7 +179,7 @@ void ViewFeed::read_again(Reading &reading, Checkpoint &reached, Occasion occasi
         },
         [&](UnorderedEvents &events) {
             scan_changes({flow_.progress.replay_after, reached.applied()}, reading.snapshot, [&](Change change) {
-                add_change(change, events);
+                add_change(change, events, true);
                 return true;
             });
         });

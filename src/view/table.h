@@ -35,6 +35,11 @@ public:
     const char *load(TupleTableSlot *row) const;
     // A change from before a column was retyped has the value in the retired one.
     const char *load(capture::Change change) const;
+    // Whether it is such a one.
+    bool is_outdated(capture::Change change) const
+    {
+        return !retired_.empty() && change.version() <= retired_[0].through;
+    }
     // A JSON object, made at that version. Returns false if it lacks a column, has a value that does not fit, or has
     // one that a migration has replaced since.
     bool load(const JsonbValue &row, Version made_at) const;

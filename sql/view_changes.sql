@@ -168,6 +168,20 @@ ALTER TABLE paid RENAME tenths TO amount;
 CREATE VIEW in_euros AS SELECT id, seq, (amount / 10)::int AS amount FROM paid;
 SELECT rejected FROM cdc_scd.apply('payments');
 SELECT id, amount, valid_from FROM payments ORDER BY 1, 3;
+-- Pending changes take a successor's value once that is written. Before, its default does not count, and a WARNING
+-- tells of the cast.
+INSERT INTO paid VALUES (3, 1, 7000), (4, 1, 90);
+DELETE FROM paid WHERE id = 4;
+ALTER TABLE paid ADD cents bigint NOT NULL DEFAULT 0;
+INSERT INTO paid VALUES (5, 1, 8000, 80000);
+UPDATE paid SET cents = amount * 10;
+DROP VIEW in_euros;
+ALTER TABLE paid DROP amount;
+ALTER TABLE paid RENAME cents TO amount;
+CREATE VIEW in_euros AS SELECT id, seq, (amount / 100)::int AS amount FROM paid WHERE id <> 4
+                        UNION ALL SELECT id, seq, amount::int FROM paid WHERE id = 4;
+SELECT rejected FROM cdc_scd.apply('payments');
+SELECT id, amount, valid_from FROM payments ORDER BY 1, 3;
 SELECT cdc_scd.drop_flow('payments', true);
 
 -- Pending events that differ only in a new column each make a version.

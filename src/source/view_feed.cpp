@@ -1,6 +1,7 @@
 #include "source/view_feed.h"
 
 #include "capture/rewind.h"
+#include "pg/error.h"
 #include "source/feed.h"
 #include "source/on_view.h"
 #include "source/retry.h"
@@ -64,6 +65,8 @@ private:
 
     Vec<Arm *> arms_;
     int64 arrival_ = after_first_load;
+    // One of which this pass has read outdated changes.
+    Oid migrated_table_ = InvalidOid;
 };
 
 // Whether the flow has yet to read the rows that the table had when it came into the view.
@@ -99,8 +102,13 @@ void ViewFeed::add_change(Change change, UnorderedEvents &events, bool is_applie
     for (Arm *arm : change.adds() ? Span<Arm *>(arms_) : Span<Arm *>()) {
         const view::Table &table = arm->table();
         // A cast only guesses what a migration would have made of a value, which must not overwrite the target's.
-        if (table.capture().change_table == change.change_table() && !(is_applied && table.is_outdated(change)))
-            arm->show(table.load(change), [&](TupleTableSlot *shown) { events.add(shown, arrival_++); });
+        if (table.capture().change_table != change.change_table() || (is_applied && table.is_outdated(change)))
+            continue;
+        arm->show(table.load_event(change), [&](TupleTableSlot *shown) {
+            events.add(shown, arrival_++);
+            if (table.is_outdated(change))
+                migrated_table_ = table.capture().source;
+        });
     }
 }
 
@@ -115,6 +123,11 @@ void ViewFeed::read_pending(Reading &reading, Checkpoint &reached)
 
     scan_pass(reading, reached, [&](Change change) { add_change(change, events); });
     events.fold();
+    if (const Oid table = std::exchange(migrated_table_, InvalidOid); OidIsValid(table))
+        warn(psprintf("flow %s read changes to %s from before a migration replaced one of its columns", flow_.name(),
+                      pg::qualified_name(table)),
+             "Where the new column had no value yet, the old one was cast. If the migration computed other values, "
+             "send the events again whose rows it did not rewrite.");
 }
 
 void ViewFeed::for_each_row(Reading &reading, Callback<void(TupleTableSlot *)> visit)

@@ -28,6 +28,17 @@ const char *name_before_retiring(Oid table, const char *name)
     return nullptr;
 }
 
+// Whether a value is more than the NULL or default that the column had in all rows when it was added.
+bool was_written(TupleTableSlot *row, int position)
+{
+    if (row->tts_isnull[position])
+        return false;
+    bool has_no_default = true;
+    const Datum initial = getmissingattr(row->tts_tupleDescriptor, position + 1, &has_no_default);
+    const FormData_pg_attribute *column = TupleDescAttr(row->tts_tupleDescriptor, position);
+    return has_no_default || !pg::identical(row->tts_values[position], initial, column->attbyval, column->attlen);
+}
+
 } // namespace
 
 void require_captured(Oid view, const Capture &capture, Span<const char *> columns)
@@ -145,6 +156,17 @@ const char *Table::load(capture::Change change) const
     const char *fault = load(change.row);
     for (const Converted &retired : retired_) {
         if (fault == nullptr && change.version() <= retired.through)
+            fault = try_to_convert(retired, change.row);
+    }
+    return fault;
+}
+
+const char *Table::load_event(capture::Change change) const
+{
+    const char *fault = load(change.row);
+    for (const Converted &retired : retired_) {
+        if (fault == nullptr && change.version() <= retired.through &&
+            !was_written(change.row, positions_[retired.column]))
             fault = try_to_convert(retired, change.row);
     }
     return fault;

@@ -40,6 +40,8 @@ public:
     {
         return !retired_.empty() && change.version() <= retired_[0].through;
     }
+    // Loads a change as an event of a feed. If a retired column's successor had been written by then, that counts.
+    const char *load_event(capture::Change change) const;
     // A JSON object, made at that version. Returns false if it lacks a column, has a value that does not fit, or has
     // one that a migration has replaced since.
     bool load(const JsonbValue &row, Version made_at) const;

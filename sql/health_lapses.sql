@@ -87,6 +87,19 @@ SELECT alter_flow('later', source => 'sale');
 SELECT relation FROM troubles;
 SELECT (repair('dim')).events, (apply('later')).events;
 
+-- A table that comes back into a view brings no old report with it.
+CREATE VIEW joined AS SELECT sale.id FROM other JOIN sale USING (id);
+SELECT create_flow('of_join', 'joined', 'id');
+ALTER TABLE low_1 DISABLE TRIGGER ALL;
+CALL switch_on('low_1');
+SELECT count(repair(target)) FROM unnest('{dim, later, of_join}'::regclass[]) target;
+CREATE OR REPLACE VIEW joined AS SELECT id FROM other;
+SELECT (apply('of_join')).events;
+CREATE OR REPLACE VIEW joined AS SELECT sale.id FROM other JOIN sale USING (id);
+SELECT (apply('of_join')).events;
+TABLE troubles;
+SELECT drop_flow('of_join', true);
+
 -- A flow is reported too when the partition is dropped instead of mended.
 ALTER TABLE high_2 DISABLE TRIGGER ALL;
 DELETE FROM sale WHERE id = 20;

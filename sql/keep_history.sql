@@ -138,6 +138,7 @@ SELECT flow_definition('numbered') ~ 'keep_history';
 SELECT create_flow('x', 'c', keep_history => '1 day');
 SELECT create_flow('x', 'c', scd_type => 2, keep_history => '50');
 SELECT create_flow('x', 'c', scd_type => 2, keep_history => '50 ');
+SELECT create_flow('x', 'c', scd_type => 2, keep_history => '@ 50,');
 SELECT create_flow('x', 'c', scd_type => 2, keep_history => '1y 6m');
 SELECT create_flow('x', 'c', scd_type => 2, keep_history => 'P1Y6M');
 SELECT alter_flow('x', keep_history => '1y 7mon');

@@ -178,11 +178,47 @@ UPDATE paid SET cents = amount * 10;
 DROP VIEW in_euros;
 ALTER TABLE paid DROP amount;
 ALTER TABLE paid RENAME cents TO amount;
+VACUUM FULL paid_changes;
 CREATE VIEW in_euros AS SELECT id, seq, (amount / 100)::int AS amount FROM paid WHERE id <> 4
                         UNION ALL SELECT id, seq, amount::int FROM paid WHERE id = 4;
 SELECT rejected FROM cdc_scd.apply('payments');
 SELECT id, amount, valid_from FROM payments ORDER BY 1, 3;
 SELECT cdc_scd.drop_flow('payments', true);
+
+-- Applied changes that have the successor's value still tell which of two tied rows came later.
+CREATE TABLE tied (id int, seq int, amount int, big bigint);
+CREATE VIEW of_tied AS SELECT id, seq, amount FROM tied;
+SELECT cdc_scd.create_flow('ties', 'of_tied', 'id', 2, 'feed', 'seq');
+BEGIN;
+INSERT INTO tied VALUES (1, 1, 100, 100);
+INSERT INTO tied VALUES (1, 1, 200, 200);
+COMMIT;
+CREATE INDEX later_first ON tied (amount DESC);
+CLUSTER tied USING later_first;
+SELECT events FROM cdc_scd.apply('ties');
+DROP VIEW of_tied;
+ALTER TABLE tied DROP amount;
+ALTER TABLE tied RENAME big TO amount;
+CREATE VIEW of_tied AS SELECT id, seq, amount::int FROM tied;
+SELECT rejected FROM cdc_scd.apply('ties');
+SELECT amount FROM ties;
+SELECT cdc_scd.drop_flow('ties', true);
+
+-- A reject stays if the name under which it has a value has since been two columns'.
+CREATE TABLE shares (id int, total int, b int, parts int);
+SELECT cdc_scd.track('shares', capture_deletes => false, retention => '0');
+CREATE VIEW per_part AS SELECT id, total / parts AS share, b AS y, 1 AS seq FROM shares;
+SELECT cdc_scd.create_flow('shared', 'per_part', 'id', 1, 'feed', 'seq');
+INSERT INTO shares VALUES (1, 10, 77, 0);
+TRUNCATE shares;
+SELECT rejected FROM cdc_scd.apply('shared');
+SELECT cdc_scd.purge('shares');
+ALTER TABLE shares RENAME b TO old_b;
+ALTER TABLE shares ADD b int;
+ALTER TABLE shares RENAME b TO c;
+CREATE OR REPLACE VIEW per_part AS SELECT id, total / greatest(parts, 1) AS share, c AS y, 1 AS seq FROM shares;
+SELECT inserted, rejected FROM cdc_scd.retry_rejects('shared');
+SELECT cdc_scd.drop_flow('shared', true);
 
 -- Pending events that differ only in a new column each make a version.
 DROP VIEW read;

@@ -118,7 +118,7 @@ Vec<Leaving> take_new_source(Flow &flow, Oid relation)
             leaving.push({id, applied});
     }
     start_anew(flow, applied, shared);
-    // Its next batch reads all of the source. A stream's does not, so it goes on lacking what it has missed.
+    // Its next batch reads all of the source. A stream's does not.
     if (!flow.is_stream())
         accept_misses(flow);
     if (flow.is_stream())

@@ -32,7 +32,7 @@ void require_able_to_go_on(const Flow &flow);
 
 // Under the flow's lock: lets it go on without the rows that went unseen. Returns whether there were any.
 bool accept_gaps(Flow &flow);
-// Whether the capture's triggers have been off since the flow last read all of its source.
+// Whether the capture's triggers have been off since the flow began to read it, or was last repaired.
 bool has_miss(const Flow &flow, const Capture &capture);
 // Under the flow's lock, and before it does that, so that triggers which go off from now on still count. Returns
 // whether any had been off.

@@ -14,11 +14,15 @@ std::optional<Datum> less(const Layout &layout, std::optional<Datum> instant, co
                                           : std::nullopt;
 }
 
-// The server reads one as seconds, also with a space after its sign.
+// The server reads one as seconds, whatever spaces and punctuation are around it. '1:30' and '1-6' have implied units.
 bool is_bare_number(const char *text)
 {
-    char *rest = nullptr;
-    return strtod(*text == '+' ? text + 1 : text, &rest) != 0 && *rest == '\0';
+    for (const char *at = text; *at != '\0'; at++) {
+        const bool follows_digit = at != text && isdigit(static_cast<unsigned char>(at[-1])) != 0;
+        if (isalpha(static_cast<unsigned char>(*at)) != 0 || *at == ':' || (*at == '-' && follows_digit))
+            return false;
+    }
+    return strpbrk(text, "123456789") != nullptr;
 }
 
 } // namespace

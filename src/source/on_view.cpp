@@ -43,7 +43,7 @@ void link_table(Flow &flow, const SourceKind &kind, Oid table)
     FlowCapture link;
     link.flow_id = flow.options.id;
     link.capture_id = flow.captures.push(join_capture(table, kind, flow.options)).id;
-    link.joined_version = capture::draw_marker();
+    link.joined_version = link.mended_version = capture::draw_marker();
     catalog::save(flow.links.push(link));
 }
 

@@ -102,11 +102,11 @@ void ViewFeed::add_change(Change change, UnorderedEvents &events, bool is_applie
     for (Arm *arm : change.adds() ? Span<Arm *>(arms_) : Span<Arm *>()) {
         const view::Table &table = arm->table();
         // A cast only guesses what a migration would have made of a value, which must not overwrite the target's.
-        if (table.capture().change_table != change.change_table() || (is_applied && table.is_outdated(change)))
+        if (table.capture().change_table != change.change_table() || (is_applied && table.needs_cast(change)))
             continue;
         arm->show(table.load_event(change), [&](TupleTableSlot *shown) {
             events.add(shown, arrival_++);
-            if (table.is_outdated(change))
+            if (!is_applied && table.is_outdated(change))
                 migrated_table_ = table.capture().source;
         });
     }

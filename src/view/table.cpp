@@ -28,15 +28,19 @@ const char *name_before_retiring(Oid table, const char *name)
     return nullptr;
 }
 
-// Whether a value is more than the NULL or default that the column had in all rows when it was added.
-bool was_written(TupleTableSlot *row, int position)
+// Those by which no other column has been known.
+Vec<const char *> own_former_names(Span<CaptureColumn> columns, const CaptureColumn &column)
 {
-    if (row->tts_isnull[position])
-        return false;
-    bool has_no_default = true;
-    const Datum initial = getmissingattr(row->tts_tupleDescriptor, position + 1, &has_no_default);
-    const FormData_pg_attribute *column = TupleDescAttr(row->tts_tupleDescriptor, position);
-    return has_no_default || !pg::identical(row->tts_values[position], initial, column->attbyval, column->attlen);
+    Vec<const char *> names;
+    for (const char *name : column.former_names) {
+        const auto shares_it = [&](const CaptureColumn &other) {
+            return catalog::heir_of(columns, other.id) != &column &&
+                   (same_text(other.source_name, name) || has_name(other.former_names, name));
+        };
+        if (columns.find(shares_it) == nullptr)
+            names.push(name);
+    }
+    return names;
 }
 
 } // namespace
@@ -83,13 +87,16 @@ Table::Table(const Branch &branch, int item, const Registers &registers, const C
             if (const std::optional<pg::Column> old = pg::find_column(capture.change_table, other.stored_name))
                 retired_.push({types_.size(), old->position(), make<pg::Cast>(old->type, type),
                                other.lost_after.value_or(0),
-                               catalog::successor_of(columns, other)->predecessor == other.id});
+                               catalog::successor_of(columns, other)->predecessor == other.id,
+                               column->initial_value != nullptr
+                                   ? std::optional(pg::from_text(column->initial_value, stored->type))
+                                   : std::nullopt});
         }
         replaced_at_ = std::max(replaced_at_, column->named_at.value_or(0));
         if (pg::needs_cast(stored->type, type))
             narrowed_.push({types_.size(), stored->position(), make<pg::Cast>(stored->type, type)});
         types_.push(type);
-        former_names_.push(column->former_names);
+        former_names_.push(own_former_names(columns, *column));
         positions_.push(stored->position());
     }
     std::sort(retired_.begin(), retired_.end(),
@@ -161,13 +168,28 @@ const char *Table::load(capture::Change change) const
     return fault;
 }
 
-const char *Table::load_event(capture::Change change) const
+bool Table::lacks_successor(const Converted &retired, capture::Change change) const
 {
-    const char *fault = load(change.row);
+    if (change.version() > retired.through)
+        return false;
+    const int position = positions_[retired.column];
+    const NullableDatum value = pg::cell_in(change.row, position);
+    const FormData_pg_attribute *stored = TupleDescAttr(change.row->tts_tupleDescriptor, position);
+    return value.isnull || (retired.successor_default &&
+                            pg::identical(value.value, *retired.successor_default, stored->attbyval, stored->attlen));
+}
+
+bool Table::needs_cast(capture::Change event) const
+{
+    return retired_.find([&](const Converted &retired) { return lacks_successor(retired, event); }) != nullptr;
+}
+
+const char *Table::load_event(capture::Change event) const
+{
+    const char *fault = load(event.row);
     for (const Converted &retired : retired_) {
-        if (fault == nullptr && change.version() <= retired.through &&
-            !was_written(change.row, positions_[retired.column]))
-            fault = try_to_convert(retired, change.row);
+        if (fault == nullptr && lacks_successor(retired, event))
+            fault = try_to_convert(retired, event.row);
     }
     return fault;
 }

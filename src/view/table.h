@@ -41,7 +41,9 @@ public:
         return !retired_.empty() && change.version() <= retired_[0].through;
     }
     // Loads a change as an event of a feed. If a retired column's successor had been written by then, that counts.
-    const char *load_event(capture::Change change) const;
+    const char *load_event(capture::Change event) const;
+    // Whether that must fall back on the retired column.
+    bool needs_cast(capture::Change event) const;
     // A JSON object, made at that version. Returns false if it lacks a column, has a value that does not fit, or has
     // one that a migration has replaced since.
     bool load(const JsonbValue &row, Version made_at) const;
@@ -65,9 +67,12 @@ private:
         Version through = 0;
         // Whether a migration may then have recorded each row's new value.
         bool is_restated = false;
+        // What its successor shows in changes from before that was added, unless it is NULL.
+        std::optional<Datum> successor_default = std::nullopt;
     };
 
     const JsonbValue *member_for(int column, const JsonbValue &row) const;
+    bool lacks_successor(const Converted &retired, capture::Change change) const;
     void load_as_stored(TupleTableSlot *row) const;
     void convert(const Converted &converted, TupleTableSlot *row) const;
     const char *try_to_convert(const Converted &converted, TupleTableSlot *row) const;
@@ -79,7 +84,7 @@ private:
     const Capture &capture_;
     Vec<int> numbers_;
     Vec<pg::Type> types_;
-    Vec<Span<const char *>> former_names_;
+    Vec<Vec<const char *>> former_names_;
     // In the change table.
     Vec<int> positions_;
     // The latest first.

@@ -73,18 +73,11 @@ Subject previous_values_of(const Subject &subject, const Identity &identity)
     return previous;
 }
 
-void explaining_foreign_keys(Action body)
+void hint_at_foreign_key(void *)
 {
-    const auto add_hint = [](void *) {
-        if (geterrcode() == ERRCODE_FOREIGN_KEY_VIOLATION)
-            errhint(
-                "Give the foreign key an ON DELETE action. A deferred one is enough only if the referring table is a "
+    if (geterrcode() == ERRCODE_FOREIGN_KEY_VIOLATION)
+        errhint("Give the foreign key an ON DELETE action. A deferred one is enough only if the referring table is a "
                 "flow's target, and the referenced table's owner itself calls cdc_scd.erase().");
-    };
-    ErrorContextCallback entry{error_context_stack, add_hint, nullptr};
-    error_context_stack = &entry;
-    body();
-    error_context_stack = entry.previous;
 }
 
 } // namespace
@@ -241,7 +234,7 @@ void ReachedFlow::sweep_tables(const Subject &subject, const Identity &identity,
     if (!subject.replaces && !follows_source)
         target.may_stay = "false";
     target::check_constraints_at_once(flow.target());
-    explaining_foreign_keys([&] { sweep_target(target, subject, identity, tally); });
+    with_error_callback(hint_at_foreign_key, nullptr, [&] { sweep_target(target, subject, identity, tally); });
     if (splits) {
         const Subject previous = previous_values_of(subject, identity);
         sweep_target(part_of(flow, identity, true), previous, identity, tally);

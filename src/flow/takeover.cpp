@@ -1,4 +1,5 @@
 #include "flow/takeover.h"
+
 #include "target/renames.h"
 
 namespace cdc::flow {

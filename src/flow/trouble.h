@@ -34,8 +34,8 @@ void require_able_to_go_on(const Flow &flow);
 bool accept_gaps(Flow &flow);
 // Whether the capture's triggers have been off since the flow began to read it, or was last repaired.
 bool has_miss(const Flow &flow, const Capture &capture);
-// Under the flow's lock, and before it does that, so that triggers which go off from now on still count. Returns
-// whether any had been off.
+// Under the flow's lock, and before it reads its source again, so that triggers which go off from now on still
+// count. Returns whether any had been off.
 bool accept_misses(Flow &flow);
 
 } // namespace cdc::flow

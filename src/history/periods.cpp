@@ -25,9 +25,7 @@ std::optional<Datum> Periods::optional_part(scd::Row row, RowPart which) const
 
 const char *Periods::describe(scd::Row row) const
 {
-    const std::optional<Datum> to = optional_part(row, row_to);
-    return psprintf("from %s to %s", pg::to_text(part(row, row_from), times_.type().oid),
-                    to ? pg::to_text(*to, times_.type().oid) : "the open end");
+    return describe_period(part(row, row_from), optional_part(row, row_to), times_.type());
 }
 
 void Periods::drop_as_empty(scd::Row row)

@@ -1,5 +1,7 @@
 #include "history/rows.h"
 
+#include "pg/error.h"
+
 #include "model/error_context.h"
 #include "pg/spi.h"
 
@@ -99,18 +101,17 @@ void Rows::tell_column(void *rows)
 
 void Rows::convert(TupleTableSlot *given, TupleTableSlot *row)
 {
-    ErrorContextCallback entry{error_context_stack, tell_column, this};
     step_ = steps_.begin();
-    error_context_stack = &entry;
-    for (int i = 0; i < steps_.size(); i++) {
-        step_ = &steps_[i];
-        if (given->tts_isnull[i] || (step_->parses && is_blank(given->tts_values[i])))
-            continue;
-        const NullableDatum cell = step_->cast != nullptr ? step_->cast->convert(given->tts_values[i])
-                                                          : NullableDatum{given->tts_values[i], false};
-        pg::set_value(row, step_->position, cell.value, cell.isnull);
-    }
-    error_context_stack = entry.previous;
+    with_error_callback(tell_column, this, [&] {
+        for (int i = 0; i < steps_.size(); i++) {
+            step_ = &steps_[i];
+            if (given->tts_isnull[i] || (step_->parses && is_blank(given->tts_values[i])))
+                continue;
+            const NullableDatum cell = step_->cast != nullptr ? step_->cast->convert(given->tts_values[i])
+                                                              : NullableDatum{given->tts_values[i], false};
+            pg::set_value(row, step_->position, cell.value, cell.isnull);
+        }
+    });
 }
 
 void Rows::add(TupleTableSlot *given)

@@ -1,5 +1,7 @@
 #include "model/error_context.h"
 
+#include "pg/error.h"
+
 namespace cdc {
 namespace {
 
@@ -23,10 +25,7 @@ void add_context_line(void *argument)
 void naming_flow_in_errors(const Flow &flow, Action body)
 {
     FlowAtHand at_hand{flow.name()};
-    ErrorContextCallback entry{error_context_stack, add_context_line, &at_hand};
-    error_context_stack = &entry;
-    body();
-    error_context_stack = entry.previous;
+    with_error_callback(add_context_line, &at_hand, body);
 }
 
 // The server calls the entries from the innermost outwards, so the flow's own comes after this one.

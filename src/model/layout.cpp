@@ -140,16 +140,16 @@ const char *Layout::describe_key(scd::Row values) const
     return describe_key(values, [&](int key, Datum value) { return pg::to_text(value, types[keys[key]].oid); });
 }
 
-const char *Layout::describe_period(const scd::TargetRow &row) const
+const char *describe_period(Datum from, std::optional<Datum> to, pg::Type instant)
 {
-    const Oid type = instant_type().oid;
-    return psprintf("from %s to %s", pg::to_text(row.from, type), row.to ? pg::to_text(*row.to, type) : "the open end");
+    return psprintf("from %s to %s", pg::to_text(from, instant.oid),
+                    to ? pg::to_text(*to, instant.oid) : "the open end");
 }
 
 const char *Layout::describe_row(const scd::TargetRow &row) const
 {
     const char *key = describe_key(row.values);
-    return flow.keeps_history() ? psprintf("%s %s", key, describe_period(row)) : key;
+    return flow.keeps_history() ? psprintf("%s %s", key, describe_period(row.from, row.to, instant_type())) : key;
 }
 
 const char *Layout::describe_key_in_error(scd::Row values) const

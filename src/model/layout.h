@@ -24,6 +24,9 @@ struct Pass {
 
 inline constexpr Pass correcting_pass{PG_INT64_MAX, true};
 
+// Such as: from 1 to the open end.
+const char *describe_period(Datum from, std::optional<Datum> to, pg::Type instant);
+
 struct Layout {
     // The flow must have followed the offer.
     Layout(const Flow &flow, const Offer &offer, Pass pass = {});
@@ -65,8 +68,6 @@ struct Layout {
     bool is_unknown_member(scd::Row values) const { return unknown_key_ && compare_keys(values, unknown_key_) == 0; }
     // Such as (id, region)=(7, EU).
     const char *describe_key(scd::Row values) const;
-    // Such as: from 1 to the open end.
-    const char *describe_period(const scd::TargetRow &row) const;
     // Its key, and for type 2 its period.
     const char *describe_row(const scd::TargetRow &row) const;
     // As describe_key, from an error's callback.

@@ -24,6 +24,16 @@ struct Place {
 [[noreturn]] void fail_again(ErrorData error, const char *message, const char *hint);
 void warn(const char *message, const char *hint, Place place = Place::caller());
 
+// The server calls `tell` with the argument for each message that the body reports, so that it can add to it.
+template <typename Body>
+void with_error_callback(void (*tell)(void *), void *argument, const Body &body)
+{
+    ErrorContextCallback entry{error_context_stack, tell, argument};
+    error_context_stack = &entry;
+    body();
+    error_context_stack = entry.previous;
+}
+
 void require_writable(Place place = Place::caller());
 
 } // namespace cdc

@@ -75,6 +75,9 @@ std::optional<NullableDatum> Restorer::by_name(const Offered &column, Datum json
 
 const char *Restorer::restore(const NumberedTexts &values, Datum json)
 {
+    // Once, and not for each column.
+    if (!values.is_known)
+        json = PointerGetDatum(DatumGetJsonbP(json));
     pg::begin_row(row_);
     const char *name = nullptr;
     const char *error = pg::catching_bad_data([&] {
@@ -139,7 +142,7 @@ int64 retry_rejects(Reading &reading, Recompute recompute)
                 fault = MemoryContextStrdup(lasting, found);
         };
         const NumberedTexts values(pg::cell_in(reject, column_numbers), pg::cell_in(reject, column_texts));
-        const Datum json = PointerGetDatum(DatumGetJsonbP(reject->tts_values[row_data]));
+        const Datum json = reject->tts_values[row_data];
         if (values.is_known && values.numbers.empty()) {
             const Uncomputed uncomputed{*pg::as_json_value(json), old_reason,
                                         DatumGetInt64(reject->tts_values[read_at])};

@@ -12,8 +12,8 @@ struct Uncomputed {
     Version read_at;
 };
 
-// Visits the rows that the view makes today of what it read then. They
-// have the shape of projected_input. Returns false if the reject does not tell enough.
+// Visits the rows that the view makes today of what it read then. They have the shape of projected_input.
+// Returns false if the reject does not tell enough.
 using Recompute = Callback<bool(const Uncomputed &, Callback<void(TupleTableSlot *)> visit)>;
 
 // Folds those that pass and removes them, and gives the others today's reason. Returns how many stay.

@@ -80,8 +80,9 @@ void Inspector::remove(const char *problem, const scd::TargetRow &row)
 
 void Inspector::report(const char *problem, const scd::TargetRow &row)
 {
-    const char *detail = layout_.flow.keeps_history() ? psprintf("The version %s.", layout_.describe_period(row))
-                                                      : "The key has more than one row.";
+    const char *detail = layout_.flow.keeps_history()
+                             ? psprintf("The version %s.", describe_period(row.from, row.to, layout_.instant_type()))
+                             : "The key has more than one row.";
     report_({problem, detail, row.values, &row});
 }
 

@@ -158,14 +158,19 @@ const char *Table::load(TupleTableSlot *row) const
     return first;
 }
 
-const char *Table::load(capture::Change change) const
+const char *Table::load_casting(TupleTableSlot *row, Callback<bool(const Converted &)> counts) const
 {
-    const char *fault = load(change.row);
+    const char *fault = load(row);
     for (const Converted &retired : retired_) {
-        if (fault == nullptr && change.version() <= retired.through)
-            fault = try_to_convert(retired, change.row);
+        if (fault == nullptr && counts(retired))
+            fault = try_to_convert(retired, row);
     }
     return fault;
+}
+
+const char *Table::load(capture::Change change) const
+{
+    return load_casting(change.row, [&](const Converted &retired) { return change.version() <= retired.through; });
 }
 
 bool Table::lacks_successor(const Converted &retired, capture::Change change) const
@@ -186,12 +191,7 @@ bool Table::needs_cast(capture::Change event) const
 
 const char *Table::load_event(capture::Change event) const
 {
-    const char *fault = load(event.row);
-    for (const Converted &retired : retired_) {
-        if (fault == nullptr && lacks_successor(retired, event))
-            fault = try_to_convert(retired, event.row);
-    }
-    return fault;
+    return load_casting(event.row, [&](const Converted &retired) { return lacks_successor(retired, event); });
 }
 
 // Failing its name, by one that it had, unless that is another column's now.

@@ -73,6 +73,8 @@ private:
 
     const JsonbValue *member_for(int column, const JsonbValue &row) const;
     bool lacks_successor(const Converted &retired, capture::Change change) const;
+    // With the values of those retired columns that count.
+    const char *load_casting(TupleTableSlot *row, Callback<bool(const Converted &)> counts) const;
     void load_as_stored(TupleTableSlot *row) const;
     void convert(const Converted &converted, TupleTableSlot *row) const;
     const char *try_to_convert(const Converted &converted, TupleTableSlot *row) const;

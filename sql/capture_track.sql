@@ -50,6 +50,25 @@ SELECT to_regclass('t_changes');
 BEGIN; INSERT INTO t VALUES (10); SELECT cdc_scd.track('t'); INSERT INTO t VALUES (11); COMMIT;
 SELECT id FROM t_changes;
 
+-- An option that returns to its default is warned of, where that copies a secret or loses something.
+CREATE TABLE login (id int PRIMARY KEY, "Hash" text, token text);
+INSERT INTO login VALUES (1, 'h', 't');
+SELECT cdc_scd.track('login', except_columns => '"Hash", token', retention => '90 days', context => true);
+SELECT cdc_scd.track('login', except_columns => '"Hash", token', retention => '30 days', context => true);
+SELECT cdc_scd.track('login', except_columns => '"Hash"', retention => '30 days', context => true);
+SELECT cdc_scd.create_flow('logins', 'login');
+SELECT cdc_scd.track('login');
+SELECT cdc_scd.track('login');
+-- The way back that the hint gives.
+SELECT cdc_scd.track('login', except_columns => '"Hash"');
+ALTER TABLE login_changes DROP COLUMN "Hash";
+UPDATE login SET "Hash" = 'h2', token = 't2';
+SELECT (cdc_scd.apply('logins')).updated;
+SELECT count(*) FILTER (WHERE to_jsonb(c) ? 'Hash') AS with_hash FROM login_changes c;
+SELECT to_jsonb(l) - '{_batch_id,_updated_at}'::text[] AS target FROM logins l;
+SELECT cdc_scd.drop_flow('logins', drop_target => true), cdc_scd.untrack('login', drop_changes => true);
+DROP TABLE login;
+
 -- A table may be dropped by the transaction that wrote to it.
 BEGIN;
 CREATE TABLE brief (id int);

@@ -15,6 +15,8 @@
 #include "pg/ddl.h"
 #include "pg/error.h"
 #include "pg/session.h"
+#include "pg/sql.h"
+#include "pg/types.h"
 
 namespace cdc::capture {
 namespace {
@@ -140,6 +142,39 @@ void align(Capture &capture, std::optional<Span<const char *>> selection, Oid be
         mark_complete(capture);
 }
 
+Vec<const char *> left_out_columns(const Capture &capture)
+{
+    Vec<const char *> names;
+    for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
+        if (column.state == ColumnState::Excluded)
+            names.push(column.source_name);
+    }
+    return names;
+}
+
+// A call that was meant to set one option resets the others. That can copy a secret, or lose changes or their authors.
+void warn_of_defaults(const Capture &before, const Vec<const char *> &left_out, const TrackOptions &options)
+{
+    const char *table = pg::qualified_name(before.source);
+    const char *hint =
+        "Each call of cdc_scd.track() sets all the options. If that was not meant, call it again with them.";
+    if (!left_out.empty() && options.columns == nullptr && options.except_columns == nullptr)
+        warn(psprintf("columns of %s that were left out are now captured: %s", table, pg::name_list(left_out)),
+             psprintf("%s Then drop those columns from %s, and from any target that has got them.", hint,
+                      pg::qualified_name(before.change_table)));
+
+    const Interval usual = TrackOptions().retention;
+    const auto holds = [&](PGFunction comparison, const Interval &retention) {
+        return DatumGetBool(DirectFunctionCall2(comparison, PointerGetDatum(&retention), PointerGetDatum(&usual)));
+    };
+    if (holds(interval_eq, options.retention) && holds(interval_gt, before.retention))
+        warn(psprintf("the retention of %s has gone down from %s to its default", table,
+                      pg::to_text(PointerGetDatum(&before.retention), INTERVALOID)),
+             hint);
+    if (before.context && !options.context)
+        warn(psprintf("changes to %s are no longer captured with their context", table), hint);
+}
+
 // Its names go too, or the flow would take the view again and track the table anew.
 void take_view_away(FlowOptions &flow, Oid table)
 {
@@ -222,6 +257,7 @@ Capture track(Oid source, const TrackOptions &options)
     }
 
     Capture capture = existing ? *existing : create_capture(source, options, chosen);
+    const Vec<const char *> left_out = left_out_columns(capture);
     if (options.capture_deletes && !capture.capture_deletes)
         capture.complete_from.reset();
     capture.all_columns = options.columns == nullptr;
@@ -232,6 +268,8 @@ Capture track(Oid source, const TrackOptions &options)
     align(capture, chosen);
     // The caller has just said which table is meant.
     catalog::forget_former_names(capture.id, source);
+    if (existing)
+        warn_of_defaults(*existing, left_out, options);
     return capture;
 }
 

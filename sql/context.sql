@@ -152,6 +152,13 @@ SELECT drop_flow('old'), create_flow('old', 'o', scd_type => 2, context => true,
 CALL step('d', $$UPDATE o SET later = 2 WHERE id = 1$$);
 SELECT events FROM apply('old');
 SELECT later, _changed_by->>'user', _closed_by->>'user' FROM old WHERE id = 1 ORDER BY valid_from;
+-- An author's name may be removed by hand.
+BEGIN;
+UPDATE old SET _changed_by = _changed_by - 'user', _closed_by = _closed_by - 'user';
+UPDATE o_changes SET _context__1 = _context__1 - 'user';
+SELECT count(*) FROM verify('old');
+SELECT count(*) FROM old WHERE _changed_by ? 'user' OR _closed_by ? 'user';
+ROLLBACK;
 
 -- A new source is tracked with context too. No other kind has one.
 CREATE TABLE o2 (LIKE o INCLUDING ALL);

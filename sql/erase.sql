@@ -291,6 +291,49 @@ SET client_min_messages = notice;
 SELECT sum(rows) FROM erase('typed', '{"id": "a"}');
 SET client_min_messages = warning;
 
+-- A row that has passed from one person to another. All its versions get the replacement, so that is warned of.
+CREATE TABLE sale (id int PRIMARY KEY, buyer int);
+INSERT INTO sale VALUES (1, 7), (2, 8), (3, 7), (4, NULL);
+SELECT create_flow('sales', 'sale', scd_type => 2);
+UPDATE sale SET buyer = 7 WHERE id = 4;
+BEGIN;
+UPDATE sale SET buyer = NULL WHERE buyer = 7;
+SELECT count(*) FROM erase('sale', '{"buyer": 7}', '{"buyer": null}');
+ROLLBACK;
+UPDATE sale SET buyer = 7 WHERE id = 2;
+BEGIN;
+UPDATE sale SET buyer = NULL WHERE buyer = 7;
+SAVEPOINT s;
+SELECT count(*) FROM erase('sale', '{"buyer": 7}', '{"buyer": null}');
+ROLLBACK TO s;
+SELECT count(*) FROM erase('sale', '[{"buyer": 7}, {"buyer": 8}]', '{"buyer": null}');
+ROLLBACK;
+-- If the other person has the row now, erase refuses. Plain updates replace the one value, and harm nothing.
+UPDATE sale SET buyer = 8 WHERE id = 3;
+UPDATE sale SET buyer = NULL WHERE buyer = 7;
+SELECT erase('sale', '{"buyer": 7}', '{"buyer": null}');
+SELECT (apply('sales')).events > 0;
+UPDATE sales SET buyer = NULL WHERE buyer = 7;
+UPDATE sale_changes SET buyer = NULL WHERE buyer = 7;
+SELECT id, array_agg(buyer ORDER BY valid_from) FROM sales GROUP BY id ORDER BY id;
+SELECT count(*) FROM verify('sales');
+SELECT * FROM table_at(NULL::sale, (SELECT min(_commit_version) FROM sale_changes)) ORDER BY id;
+-- In type 3, one row has both people.
+SELECT create_flow('last_buyers', 'sale', scd_type => 3, deletes => 'ignore');
+UPDATE sale SET buyer = 9 WHERE id = 3;
+DELETE FROM sale;
+SELECT * FROM erase('last_buyers', '{"buyer": 9}', '{"buyer": null}');
+
+-- A table that is joined to itself: the warning names the column that cannot be searched.
+CREATE TABLE member (id int PRIMARY KEY, name text, sponsor int);
+CREATE INDEX ON member (sponsor);
+INSERT INTO member VALUES (1, 'one', NULL), (2, 'two', 1);
+CREATE VIEW sponsored AS
+SELECT m.id, m.name, s.name AS sponsor_name FROM member m LEFT JOIN member s ON s.id = m.sponsor;
+SELECT create_flow('members', 'sponsored', 'id', 2);
+DELETE FROM member WHERE id = 1;
+SELECT * FROM erase('member', '{"id": 1}');
+
 -- A list of keys takes one pass over each table.
 CREATE TABLE big (id int PRIMARY KEY, email text);
 SELECT create_flow('big_dim', 'big', scd_type => 2), create_stream('big_stream', 'big');

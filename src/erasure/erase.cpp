@@ -220,6 +220,10 @@ void Eraser::report() const
                       pg::name_list(tally_.unreached())),
              "If one was made from a replaced column, call cdc_scd.erase() with it in replace_with: on the source if "
              "that had it, and otherwise on the target.");
+    if (!tally_.overreached().empty())
+        warn(psprintf("other versions of the matching keys had other values in these columns, and lose them too: %s",
+                      pg::name_list(tally_.overreached())),
+             "If those are other people's, roll back, and replace the one value with a plain UPDATE instead.");
 }
 
 Tally Eraser::run()

@@ -251,17 +251,26 @@ void ReachedFlow::sweep_tables(const Subject &subject, const Identity &identity,
     }
 }
 
+void ReachedFlow::note_missed_columns(const Store &target, const Subject &subject)
+{
+    for (const Cell &cell : target.cells) {
+        const bool is_concerned =
+            subject.replaces ? subject.replacement_of(cell.meaning) != nullptr : subject.owns(cell.meaning);
+        if (is_concerned && !has_name(missed_columns_, cell.name))
+            missed_columns_.push(cell.name);
+    }
+}
+
 void ReachedFlow::erase(const Subject &arriving, const Identity &identity, Span<BaseTable> bases, Tally &tally)
 {
     const Store target = target_store(flow);
     const bool can_match = target.can_match(arriving);
     // Its rejects and staged rows may have more columns than its target.
     Subject subject = can_match ? arriving : arriving.without_keys();
-    const auto is_concerned = [&](const Cell &cell) {
-        return subject.replaces ? subject.replacement_of(cell.meaning) != nullptr : subject.owns(cell.meaning);
-    };
-    has_matched_ = has_matched_ || !target.can_miss(subject);
-    has_missed_ = has_missed_ || (target.can_miss(subject) && target.cells.find(is_concerned) != nullptr);
+    if (target.can_miss(subject))
+        note_missed_columns(target, subject);
+    else
+        has_matched_ = true;
     if (can_match) {
         if (subject.replaces && subject.own && !identity.is_joined() && get_rel_relkind(flow.source()) == RELKIND_VIEW)
             subject = with_lost_columns(subject);
@@ -298,12 +307,15 @@ void ReachedFlow::finish(Tally &tally)
 {
     if (const int64 errors = erase_error_texts(flow); errors > 0)
         tally.add(catalog::relation_oid("batches"), errors);
-    if (has_matched_ && !has_missed_)
+    if (has_matched_ && missed_columns_.empty())
         return;
     tally.miss(flow.target());
     const char *why = passed_on_.empty() ? "has a source into which erase cannot follow the columns of match"
+                      : has_matched_     ? "also shows values of other rows, without their columns of match"
                                          : "does not hold the columns of match";
-    warn(psprintf("flow %s %s, so it may still have what was to be erased", flow.name(), why),
+    const char *where =
+        missed_columns_.empty() ? "" : psprintf(", in these columns: %s", pg::name_list(missed_columns_));
+    warn(psprintf("flow %s %s, so it may still have what was to be erased%s", flow.name(), why, where),
          psprintf("Call cdc_scd.erase(%s, ...) with columns that it has. A fact table that has only the person's "
                   "surrogate key needs nothing more.",
                   flow.argument()));

@@ -37,13 +37,15 @@ private:
     Subject with_lost_columns(const Subject &subject) const;
     void warn_of_inherited_values(const Subject &subject) const;
     void warn_of_unheld_columns(const Store &target, const Subject &subject, const Identity &identity) const;
+    void note_missed_columns(const Store &target, const Subject &subject);
     void sweep_tables(const Subject &subject, const Identity &identity, Tally &tally);
     void sweep_target(const Store &target, const Subject &subject, const Identity &identity, Tally &tally);
 
     Offer offer_;
     Vec<Subject> passed_on_;
     bool has_matched_ = false;
-    bool has_missed_ = false;
+    // Those of its target that may have the subject's values, in rows that cannot be found.
+    Vec<const char *> missed_columns_;
 };
 
 } // namespace cdc::erasure

@@ -86,7 +86,7 @@ private:
     Store source_store(Oid reader) const;
     void read_source_as(Oid reader, const char *time_zone) const;
     void read_rows(Span<Cell> cells, Scan scan) const;
-    [[noreturn]] void refuse(const char *key, const Cell *cell) const;
+    [[noreturn]] void refuse(const char *key, const Cell *cell, bool matches) const;
 
     const Readers &readers_;
     const Subject subject_;
@@ -183,22 +183,25 @@ Store Round::source_store(Oid reader) const
                                  [&](const char *name) { return readers_.capture || has_name(wanted, name); });
 }
 
-void Round::refuse(const char *key, const Cell *cell) const
+void Round::refuse(const char *key, const Cell *cell, bool matches) const
 {
     const char *name = pg::qualified_name(readers_.source);
     const char *hint =
         cell != nullptr ? psprintf("First set column \"%s\" there as in replace_with, or delete the rows.", cell->name)
                         : "First delete the rows there, or give replace_with to keep them.";
-    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-         psprintf("cannot erase: %s still holds rows that are to be erased", name),
-         find_flow(readers_.source) ? psprintf("Erase from %s instead, or from its source.", name)
-                                    : psprintf("%s That can be in the same transaction.", hint),
-         psprintf("%sA row counts if it matches, or if another version of its key did.", key));
+    fail(
+        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        psprintf("cannot erase: %s still holds rows that are to be erased", name),
+        find_flow(readers_.source) ? psprintf("Erase from %s instead, or from its source.", name)
+                                   : psprintf("%s That can be in the same transaction.", hint),
+        psprintf("%sA row counts if it matches, or if another version of its key did.%s", key,
+                 matches ? "" : " If this one is someone else's by now, leave it, and name the others by their keys."));
 }
 
 void Round::read_rows(Span<Cell> cells, Scan scan) const
 {
     const Matcher is_unwanted(cells, readers_.is_first ? with_found_keys(personal_).criteria : Span<Criterion>());
+    const Matcher is_named(cells, subject_.without_keys().criteria);
     Vec<const Probe *> keys;
     for (const Identity *identity : identities_)
         keys.push(make<Probe>(cells, identity->criterion()));
@@ -206,11 +209,13 @@ void Round::read_rows(Span<Cell> cells, Scan scan) const
     MemoryContext lasting = CurrentMemoryContext;
     const char *refused_key = nullptr;
     const Cell *refused_cell = nullptr;
+    bool refused_matches = false;
 
     scan(Matcher(cells, with_found_keys(identities_).criteria), [&](TupleTableSlot *row) {
         if (refused_key != nullptr)
             return;
         if (is_unwanted.is_met_by(row)) {
+            refused_matches = is_named.is_met_by(row);
             refused_cell = cells.find([&](const Cell &cell) {
                 const int position = static_cast<int>(&cell - cells.begin());
                 const Replacement *replacement = subject_.replacement_of(cell.meaning);
@@ -227,7 +232,7 @@ void Round::read_rows(Span<Cell> cells, Scan scan) const
             note_shown(*identities_[i], keys[i]->values_in(row), cells, row, subject_);
     });
     if (refused_key != nullptr)
-        refuse(refused_key, refused_cell);
+        refuse(refused_key, refused_cell, refused_matches);
 }
 
 void Round::read_source_as(Oid reader, const char *time_zone) const

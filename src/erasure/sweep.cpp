@@ -19,7 +19,35 @@ struct Write {
     bool is_former;
     // Whether it keeps a value that the source still shows.
     bool follows_source;
+    // If it is a column of match: whether a row matches by this very cell.
+    const Matcher *is_named = nullptr;
 };
+
+// What a sweep finds in one cell of the rows that stay.
+struct Finding {
+    bool has_value;
+    bool lost_unnamed_value;
+};
+
+// Null unless the cell is in a column of match.
+const Matcher *matcher_by_cell(const Store &store, const Subject &subject, int position)
+{
+    const char *meaning = store.cells[position].meaning;
+    Vec<Criterion> given;
+    for (const Criterion &criterion : subject.criteria) {
+        if (criterion.is_given && criterion.has(meaning))
+            given.push(criterion);
+    }
+    if (given.empty())
+        return nullptr;
+    Vec<Cell> cells;
+    cells.append(store.cells);
+    for (int i = 0; i < cells.size(); i++) {
+        if (i != position && same_text(cells[i].meaning, meaning))
+            cells[i].meaning = "";
+    }
+    return make<Matcher>(cells, given);
+}
 
 Vec<Write> writes_for(const Store &store, const Subject &subject, const Identity &identity)
 {
@@ -28,7 +56,7 @@ Vec<Write> writes_for(const Store &store, const Subject &subject, const Identity
         const Cell &cell = store.cells[i];
         if (const Replacement *replacement = subject.replacement_of(cell.meaning))
             writes.push({i, value_for(cell, *replacement), cell.is_former || replacement->is_former,
-                         store.follows_source || replacement->is_computed});
+                         store.follows_source || replacement->is_computed, matcher_by_cell(store, subject, i)});
         else if (!subject.replaces && !has_name(identity.names(), cell.meaning))
             writes.push({i, {0, true}, cell.is_former, true});
     }
@@ -52,8 +80,8 @@ bool is_same(const Cell &cell, NullableDatum a, NullableDatum b)
 
 class Sweep {
 public:
-    Sweep(const Store &store, const Subject &subject, const Identity &identity, Removal removal, bool *has_value)
-        : store_(store), subject_(subject), identity_(identity), removal_(removal), has_value_(has_value),
+    Sweep(const Store &store, const Subject &subject, const Identity &identity, Removal removal, Finding *findings)
+        : store_(store), subject_(subject), identity_(identity), removal_(removal), findings_(findings),
           key_(store.cells, identity.criterion()), writes_(writes_for(store, subject, identity)),
           deletes_({store.table, {}, capture::trigger_function()}),
           updates_({store.table, written_columns(store, writes_), capture::trigger_function()})
@@ -77,8 +105,8 @@ private:
     const Subject &subject_;
     const Identity &identity_;
     Removal removal_;
-    // For each cell, whether a row that stays has a value in it.
-    bool *has_value_;
+    // For each cell.
+    Finding *findings_;
     Probe key_;
     Vec<Write> writes_;
     pg::RowEdits deletes_;
@@ -120,15 +148,19 @@ void Sweep::take(TupleTableSlot *row)
     }
 
     for (int i = 0; i < store_.cells.size(); i++)
-        has_value_[i] = has_value_[i] || !row->tts_isnull[i];
+        findings_[i].has_value = findings_[i].has_value || !row->tts_isnull[i];
     TupleTableSlot *update = updates_.begin();
     bool changes = false;
     for (int i = 0; i < writes_.size(); i++) {
         const Cell &cell = store_.cells[writes_[i].position];
         const NullableDatum old = pg::cell_in(row, writes_[i].position);
         const NullableDatum value = keeps(writes_[i], row, key) ? old : writes_[i].value;
-        changes = changes || !is_same(cell, old, value);
         pg::set_value(update, i, value.value, value.isnull);
+        if (is_same(cell, old, value))
+            continue;
+        changes = true;
+        if (!old.isnull && writes_[i].is_named != nullptr && !writes_[i].is_named->is_met_by(row))
+            findings_[writes_[i].position].lost_unnamed_value = true;
     }
     if (changes) {
         require_applied(row);
@@ -173,13 +205,15 @@ NullableDatum value_for(const Cell &cell, const Replacement &replacement)
 void sweep(const Store &store, const Subject &subject, const Identity &identity, Tally &tally, Removal removal)
 {
     int64 rows = 0;
-    auto *has_value = make_array<bool>(store.cells.size());
-    with_scratch_memory([&] { rows = Sweep(store, subject, identity, removal, has_value).run(); });
+    auto *findings = make_array<Finding>(store.cells.size());
+    with_scratch_memory([&] { rows = Sweep(store, subject, identity, removal, findings).run(); });
     tally.add(store.table, rows);
     const Vec<const char *> unreached = store.unreached_by(subject);
     for (int i = 0; i < store.cells.size(); i++) {
-        if (has_value[i] && has_name(unreached, store.cells[i].meaning))
+        if (findings[i].has_value && has_name(unreached, store.cells[i].meaning))
             tally.note_unreached(store.cells[i].meaning);
+        if (findings[i].lost_unnamed_value)
+            tally.note_overreach(store.cells[i].meaning);
     }
 }
 

@@ -59,14 +59,21 @@ SELECT cdc_scd.track('login', except_columns => '"Hash"', retention => '30 days'
 SELECT cdc_scd.create_flow('logins', 'login');
 SELECT cdc_scd.track('login');
 SELECT cdc_scd.track('login');
--- The way back that the hint gives.
+-- The way back that the hint gives, once a flow has got the column.
+SELECT (cdc_scd.apply('logins')).updated;
+SELECT cdc_scd.alter_flow('logins', except_columns => '"Hash"');
 SELECT cdc_scd.track('login', except_columns => '"Hash"');
 ALTER TABLE login_changes DROP COLUMN "Hash";
+ALTER TABLE logins DROP COLUMN "Hash";
 UPDATE login SET "Hash" = 'h2', token = 't2';
 SELECT (cdc_scd.apply('logins')).updated;
 SELECT count(*) FILTER (WHERE to_jsonb(c) ? 'Hash') AS with_hash FROM login_changes c;
 SELECT to_jsonb(l) - '{_batch_id,_updated_at}'::text[] AS target FROM logins l;
 SELECT cdc_scd.drop_flow('logins', drop_target => true), cdc_scd.untrack('login', drop_changes => true);
+-- A list of columns that gives way to a list of exceptions.
+SELECT cdc_scd.track('login', columns => 'id');
+SELECT cdc_scd.track('login', except_columns => 'token');
+SELECT cdc_scd.untrack('login', drop_changes => true);
 DROP TABLE login;
 
 -- A table may be dropped by the transaction that wrote to it.

@@ -324,6 +324,18 @@ UPDATE sale SET buyer = 9 WHERE id = 3;
 DELETE FROM sale;
 SELECT * FROM erase('last_buyers', '{"buyer": 9}', '{"buyer": null}');
 
+-- No such warning for a value that is named beside another column, by its row's key, or in its retired spelling.
+CREATE TABLE named (id int PRIMARY KEY, code int, place text);
+INSERT INTO named VALUES (1, 1, 'old'), (2, 2, 'old'), (3, 3, 'old'), (4, 4, 'old');
+SELECT create_flow('nameds', 'named', scd_type => 2);
+UPDATE named SET place = 'new';
+UPDATE named SET code = NULL WHERE id < 4;
+SELECT sum(rows) FROM erase('named', '{"code": 1, "place": "new"}', '{"code": null}');
+SELECT sum(rows) FROM erase('named', '[{"id": 2}, {"code": 3}]', '{"code": null}');
+ALTER TABLE named ALTER code TYPE text USING 'c' || code;
+UPDATE named SET code = NULL;
+SELECT sum(rows) > 0 FROM erase('named', '{"code": "c4"}', '{"code": null}');
+
 -- A table that is joined to itself: the warning names the column that cannot be searched.
 CREATE TABLE member (id int PRIMARY KEY, name text, sponsor int);
 CREATE INDEX ON member (sponsor);

@@ -142,26 +142,29 @@ void align(Capture &capture, std::optional<Span<const char *>> selection, Oid be
         mark_complete(capture);
 }
 
-Vec<const char *> left_out_columns(const Capture &capture)
+// Those that were left out until now.
+Vec<const char *> newly_chosen(const Capture &capture, Span<const char *> chosen)
 {
     Vec<const char *> names;
     for (const CaptureColumn &column : catalog::select<CaptureColumn>("pkey", capture.id)) {
-        if (column.state == ColumnState::Excluded)
+        if (column.state == ColumnState::Excluded && has_name(chosen, column.source_name))
             names.push(column.source_name);
     }
     return names;
 }
 
 // A call that was meant to set one option resets the others. That can copy a secret, or lose changes or their authors.
-void warn_of_defaults(const Capture &before, const Vec<const char *> &left_out, const TrackOptions &options)
+void warn_of_defaults(const Capture &before, const Vec<const char *> &added, const TrackOptions &options)
 {
     const char *table = pg::qualified_name(before.source);
     const char *hint =
         "Each call of cdc_scd.track() sets all the options. If that was not meant, call it again with them.";
-    if (!left_out.empty() && options.columns == nullptr && options.except_columns == nullptr)
-        warn(psprintf("columns of %s that were left out are now captured: %s", table, pg::name_list(left_out)),
-             psprintf("%s Then drop those columns from %s, and from any target that has got them.", hint,
-                      pg::qualified_name(before.change_table)));
+    const bool list_is_gone = options.columns == nullptr && (options.except_columns == nullptr || !before.all_columns);
+    if (list_is_gone && !added.empty())
+        warn(psprintf("columns of %s that were left out are now captured: %s", table, pg::name_list(added)),
+             psprintf("%s If a flow has got those columns, first leave them out with cdc_scd.alter_flow(). Last, drop "
+                      "them from %s and from the targets.",
+                      hint, pg::qualified_name(before.change_table)));
 
     const Interval usual = TrackOptions().retention;
     const auto holds = [&](PGFunction comparison, const Interval &retention) {
@@ -257,7 +260,7 @@ Capture track(Oid source, const TrackOptions &options)
     }
 
     Capture capture = existing ? *existing : create_capture(source, options, chosen);
-    const Vec<const char *> left_out = left_out_columns(capture);
+    const Vec<const char *> added = newly_chosen(capture, chosen);
     if (options.capture_deletes && !capture.capture_deletes)
         capture.complete_from.reset();
     capture.all_columns = options.columns == nullptr;
@@ -269,7 +272,7 @@ Capture track(Oid source, const TrackOptions &options)
     // The caller has just said which table is meant.
     catalog::forget_former_names(capture.id, source);
     if (existing)
-        warn_of_defaults(*existing, left_out, options);
+        warn_of_defaults(*existing, added, options);
     return capture;
 }
 

@@ -311,7 +311,7 @@ void ReachedFlow::finish(Tally &tally)
         return;
     tally.miss(flow.target());
     const char *why = passed_on_.empty() ? "has a source into which erase cannot follow the columns of match"
-                      : has_matched_     ? "also shows values of other rows, without their columns of match"
+                      : has_matched_     ? "holds the columns of match for only some of its values"
                                          : "does not hold the columns of match";
     const char *where =
         missed_columns_.empty() ? "" : psprintf(", in these columns: %s", pg::name_list(missed_columns_));

@@ -189,13 +189,14 @@ void Round::refuse(const char *key, const Cell *cell, bool matches) const
     const char *hint =
         cell != nullptr ? psprintf("First set column \"%s\" there as in replace_with, or delete the rows.", cell->name)
                         : "First delete the rows there, or give replace_with to keep them.";
-    fail(
-        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        psprintf("cannot erase: %s still holds rows that are to be erased", name),
-        find_flow(readers_.source) ? psprintf("Erase from %s instead, or from its source.", name)
-                                   : psprintf("%s That can be in the same transaction.", hint),
-        psprintf("%sA row counts if it matches, or if another version of its key did.%s", key,
-                 matches ? "" : " If this one is someone else's by now, leave it, and name the others by their keys."));
+    const char *instead = subject_.replaces ? "replace the one value with a plain UPDATE instead"
+                                            : "name the others by their keys, and its versions will stay";
+    const char *unless = matches ? "" : psprintf(" But if the row is someone else's by now, %s.", instead);
+    fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+         psprintf("cannot erase: %s still holds rows that are to be erased", name),
+         find_flow(readers_.source) ? psprintf("Erase from %s instead, or from its source.", name)
+                                    : psprintf("%s That can be in the same transaction.%s", hint, unless),
+         psprintf("%sA row counts if it matches, or if another version of its key did.", key));
 }
 
 void Round::read_rows(Span<Cell> cells, Scan scan) const

@@ -19,7 +19,7 @@ struct Write {
     bool is_former;
     // Whether it keeps a value that the source still shows.
     bool follows_source;
-    // If it is a column of match: whether a row matches by this very cell.
+    // If it is a column of match: whether match names the value in this very cell, or the row in another way.
     const Matcher *is_named = nullptr;
 };
 
@@ -29,17 +29,27 @@ struct Finding {
     bool lost_unnamed_value;
 };
 
-// Null unless the cell is in a column of match.
+Criterion narrowed_to(const Criterion &criterion, const char *column)
+{
+    const int position = criterion.columns.index_if([&](Names names) { return has_name(names, column); });
+    auto *values = make<ValueSet>(Vec<pg::Type>{criterion.values->types()[position]});
+    for (const Datum *row : criterion.values->rows())
+        values->add(row + position);
+    return {Vec<Names>{criterion.columns[position]}, values};
+}
+
+// Null unless the cell is in a column of match. A retired form may spell the same value in another way.
 const Matcher *matcher_by_cell(const Store &store, const Subject &subject, int position)
 {
-    const char *meaning = store.cells[position].meaning;
-    Vec<Criterion> given;
-    for (const Criterion &criterion : subject.criteria) {
-        if (criterion.is_given && criterion.has(meaning))
-            given.push(criterion);
-    }
-    if (given.empty())
+    const Cell &cell = store.cells[position];
+    const char *meaning = cell.meaning;
+    const Span<Criterion> match = subject.without_keys().criteria;
+    if ((cell.is_former && !cell.is_previous) || subject.replacement_of(meaning)->is_former ||
+        match.find([&](const Criterion &criterion) { return criterion.has(meaning); }) == nullptr)
         return nullptr;
+    Vec<Criterion> given;
+    for (const Criterion &criterion : match)
+        given.push(criterion.has(meaning) ? narrowed_to(criterion, meaning) : criterion);
     Vec<Cell> cells;
     cells.append(store.cells);
     for (int i = 0; i < cells.size(); i++) {

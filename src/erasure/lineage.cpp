@@ -312,8 +312,8 @@ Vec<Use> Tracer::uses() const
         for (const Found &other : found_) {
             for (const Link &link : *other.links) {
                 const auto is_alike = [&](const Link &own) { return same_text(own.to, link.to); };
-                if (found.links->find(is_alike) == nullptr && !has_name(foreign, link.to))
-                    foreign.push(link.to);
+                if (found.links->find(is_alike) == nullptr)
+                    add_name_once(foreign, link.to);
             }
         }
         Vec<Mark> marks;

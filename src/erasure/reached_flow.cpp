@@ -256,8 +256,8 @@ void ReachedFlow::note_missed_columns(const Store &target, const Subject &subjec
     for (const Cell &cell : target.cells) {
         const bool is_concerned =
             subject.replaces ? subject.replacement_of(cell.meaning) != nullptr : subject.owns(cell.meaning);
-        if (is_concerned && !has_name(missed_columns_, cell.name))
-            missed_columns_.push(cell.name);
+        if (is_concerned)
+            add_name_once(missed_columns_, cell.name);
     }
 }
 

@@ -108,8 +108,8 @@ Vec<const char *> Store::unreached_by(const Subject &subject) const
     Vec<const char *> found;
     for (const Cell &cell : cells) {
         if (subject.replaces && (cell.is_lost || has_name(subject.lost, cell.meaning)) &&
-            subject.replacement_of(cell.meaning) == nullptr && !has_name(found, cell.meaning))
-            found.push(cell.meaning);
+            subject.replacement_of(cell.meaning) == nullptr)
+            add_name_once(found, cell.meaning);
     }
     return found;
 }

@@ -22,8 +22,8 @@ Names follow(Names names, Span<Link> links, Callback<bool(const Link &)> is_take
 {
     Vec<const char *> found;
     for (const Link &link : links) {
-        if (is_taken(link) && has_name(names, link.from) && !has_name(found, link.to))
-            found.push(link.to);
+        if (is_taken(link) && has_name(names, link.from))
+            add_name_once(found, link.to);
     }
     return found;
 }

@@ -26,18 +26,13 @@ public:
     }
 
     // A lost column of which nothing tells whether it was made from a replaced one.
-    void note_unreached(const char *column) { add_once(unreached_, column); }
+    void note_unreached(const char *column) { add_name_once(unreached_, column); }
     const Vec<const char *> &unreached() const { return unreached_; }
     // A column of match in which another version of a key had a value that was not named, and has lost it too.
-    void note_overreach(const char *column) { add_once(overreached_, column); }
+    void note_overreach(const char *column) { add_name_once(overreached_, column); }
     const Vec<const char *> &overreached() const { return overreached_; }
 
 private:
-    static void add_once(Vec<const char *> &names, const char *name)
-    {
-        if (!has_name(names, name))
-            names.push(name);
-    }
     Entry &entry_of(Oid table)
     {
         Entry *known = entries_.find([&](const Entry &entry) { return entry.table == table; });

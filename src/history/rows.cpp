@@ -1,8 +1,7 @@
 #include "history/rows.h"
 
-#include "pg/error.h"
-
 #include "model/error_context.h"
+#include "pg/error.h"
 #include "pg/spi.h"
 
 namespace cdc::history {

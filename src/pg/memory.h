@@ -175,6 +175,12 @@ inline bool has_name(Span<const char *> names, const char *name)
     return names.find([&](const char *other) { return same_text(other, name); }) != nullptr;
 }
 
+inline void add_name_once(Vec<const char *> &names, const char *name)
+{
+    if (!has_name(names, name))
+        names.push(name);
+}
+
 inline Vec<Oid> oids_of(const List *list)
 {
     Vec<Oid> oids;

@@ -82,8 +82,8 @@ Vec<const char *> Definition::columns_of(Oid table) const
     Vec<const char *> names;
     for (const Branch *branch : branches) {
         for (const Register &column : branch->registers) {
-            if (branch->items[column.item].table == table && !has_name(names, column.name))
-                names.push(column.name);
+            if (branch->items[column.item].table == table)
+                add_name_once(names, column.name);
         }
     }
     return names;

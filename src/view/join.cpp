@@ -102,8 +102,8 @@ void Join::advise(Vec<const char *> &statements) const
         if (step.kind != Step::Look || step.access->rank() <= Rank::Indexed || step.access->rank() == Rank::Ranged)
             continue;
         const char *statement = index_statement(branch_, step.access->lookup());
-        if (statement != nullptr && !has_name(statements, statement))
-            statements.push(statement);
+        if (statement != nullptr)
+            add_name_once(statements, statement);
     }
 }
 

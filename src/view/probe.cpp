@@ -190,8 +190,7 @@ const char *index_statement(const Branch &branch, const Lookup &lookup)
         text = IsA(own, Var) ? text : psprintf("(%s)", text);
         if (OidIsValid(probe.collation) && probe.collation != exprCollation(own))
             text = psprintf("%s COLLATE %s", text, pg::collation_name(probe.collation));
-        if (!has_name(columns, text))
-            columns.push(text);
+        add_name_once(columns, text);
     }
     if (columns.empty())
         return nullptr;
